@@ -1,0 +1,3 @@
+//! A latency harness for any RESP server.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The Redis-compatible server.
+
+fn main() {}
