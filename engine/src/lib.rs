@@ -1,1 +1,3 @@
 //! A thread-per-core cache and storage engine.
+
+pub mod value;

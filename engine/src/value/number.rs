@@ -1,0 +1,158 @@
+//! Numbers as text, in the forms that Redis reads and writes.
+
+use std::ops::Deref;
+
+/// Reads an integer in its one canonical form: no sign but `-`, no leading zero, no spaces.
+#[inline]
+pub fn parse_int(text: &[u8]) -> Option<i64> {
+    let (negative, digits) = match text {
+        b"0" => return Some(0),
+        [b'-', digits @ ..] => (true, digits),
+        digits => (false, digits),
+    };
+    if !matches!(digits.first(), Some(b'1'..=b'9')) || digits.len() > 19 {
+        return None;
+    }
+    let mut magnitude = 0u64;
+    for digit in digits {
+        if !digit.is_ascii_digit() {
+            return None;
+        }
+        magnitude = magnitude * 10 + u64::from(digit - b'0');
+    }
+    if negative { 0i64.checked_sub_unsigned(magnitude) } else { magnitude.try_into().ok() }
+}
+
+/// Reads a decimal float or an infinity. NaN, overflow and underflow to zero are refused.
+pub fn parse_float(text: &[u8]) -> Option<f64> {
+    let number: f64 = str::from_utf8(text).ok()?.parse().ok()?;
+    let mut mantissa = text.iter().take_while(|byte| !matches!(byte, b'e' | b'E'));
+    let out_of_range =
+        (number == 0.0 || number.is_infinite()) && mantissa.any(|byte| matches!(byte, b'1'..=b'9'));
+    (!number.is_nan() && !out_of_range).then_some(number)
+}
+
+/// A number's text, on the stack.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Text {
+    bytes: [u8; 32],
+    length: u8,
+}
+
+impl Text {
+    /// An integer in decimal.
+    #[inline]
+    pub fn int(number: impl itoa::Integer) -> Self {
+        Self::default().and(itoa::Buffer::new().format(number).as_bytes())
+    }
+
+    /// The shortest text that reads back as `number`, laid out as Redis lays out a score.
+    pub fn float(number: f64) -> Self {
+        const WHOLE_LIMIT: f64 = (i64::MAX / 2) as f64;
+        let text = Self::default();
+        if number.is_nan() {
+            return text.and(b"nan");
+        }
+        let text = if number.is_sign_negative() { text.and(b"-") } else { text };
+        let number = number.abs();
+        if number.is_infinite() {
+            text.and(b"inf")
+        } else if number <= WHOLE_LIMIT && number == number as i64 as f64 {
+            text.and(&Self::int(number as i64))
+        } else {
+            let (digits, power) = shortest_digits(number);
+            text.and_scaled(&Self::int(digits), power)
+        }
+    }
+
+    /// Appends `digits` times ten to the `power`.
+    fn and_scaled(self, digits: &[u8], power: i32) -> Self {
+        const ZEROS: &[u8] = b"00000000";
+        let whole_digits = digits.len() as i32 + power;
+        let exponent = whole_digits - 1;
+        if (0..8).contains(&power) {
+            self.and(digits).and(&ZEROS[..power as usize])
+        } else if power < 0 && (power > -7 || exponent.abs() < 4) {
+            if whole_digits > 0 {
+                let (whole, fraction) = digits.split_at(whole_digits as usize);
+                self.and(whole).and(b".").and(fraction)
+            } else {
+                self.and(b"0.").and(&ZEROS[..-whole_digits as usize]).and(digits)
+            }
+        } else {
+            let point: &[u8] = if digits.len() > 1 { b"." } else { b"" };
+            let sign = if exponent < 0 { b"e-" } else { b"e+" };
+            let mantissa = self.and(&digits[..1]).and(point).and(&digits[1..]);
+            mantissa.and(sign).and(&Self::int(exponent.abs()))
+        }
+    }
+
+    #[inline]
+    fn and(mut self, more: &[u8]) -> Self {
+        self.bytes[self.length as usize..][..more.len()].copy_from_slice(more);
+        self.length += more.len() as u8;
+        self
+    }
+}
+
+impl Deref for Text {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        &self.bytes[..self.length as usize]
+    }
+}
+
+impl AsRef<[u8]> for Text {
+    fn as_ref(&self) -> &[u8] {
+        self
+    }
+}
+
+/// A positive number as digits without trailing zeros, and their power of ten.
+fn shortest_digits(number: f64) -> (u64, i32) {
+    let mut buffer = ryu::Buffer::new();
+    let text = buffer.format_finite(number);
+    let (mantissa, exponent) = text.split_once('e').unwrap_or((text, "0"));
+    let fraction_digits = mantissa.split_once('.').map_or(0, |(_, fraction)| fraction.len());
+    let mut power = exponent.parse().unwrap_or(0) - fraction_digits as i32;
+    let digits = mantissa.bytes().filter(u8::is_ascii_digit);
+    let mut digits = digits.fold(0, |sum, digit| sum * 10 + u64::from(digit - b'0'));
+    while digits % 10 == 0 {
+        digits /= 10;
+        power += 1;
+    }
+    (digits, power)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn integers_have_one_form() {
+        assert_eq!(parse_int(b"-9223372036854775808"), Some(i64::MIN));
+        assert_eq!(parse_int(b"9223372036854775807"), Some(i64::MAX));
+        for bad in ["", "-", "-0", "+1", "01", " 1", "1 ", "1.0", "9223372036854775808"] {
+            assert_eq!(parse_int(bad.as_bytes()), None, "{bad}");
+        }
+    }
+
+    #[test]
+    fn floats_out_of_range_are_refused() {
+        assert_eq!(parse_float(b"-inf"), Some(f64::NEG_INFINITY));
+        assert_eq!(parse_float(b"0e5"), Some(0.0));
+        for bad in ["", "nan", "1e400", "1e-400", " 1", "1x"] {
+            assert_eq!(parse_float(bad.as_bytes()), None, "{bad}");
+        }
+    }
+
+    #[test]
+    fn floats_are_laid_out_as_scores() {
+        for text in ["0", "-0", "1.5", "-0.001", "1e-7", "1e+20", "1.2345e+100", "0.000001", "-inf"]
+        {
+            assert_eq!(&*Text::float(text.parse().unwrap()), text.as_bytes());
+        }
+    }
+}
