@@ -1,3 +1,4 @@
 //! A thread-per-core cache and storage engine.
 
+pub mod rdb;
 pub mod value;

@@ -1,0 +1,51 @@
+//! Why an RDB file or a DUMP payload cannot be read.
+
+use std::io;
+
+/// The result of reading RDB data.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why RDB data cannot be read.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The source failed.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// The data does not start as an RDB file does.
+    #[error("not an RDB file")]
+    NotRdb,
+    /// The data is of a format that came after this program.
+    #[error("RDB version {0} is newer than this version of Evenkeel can read")]
+    NewerVersion(u16),
+    /// The data stops short.
+    #[error("the data ends too early")]
+    Truncated,
+    /// The data does not match its checksum.
+    #[error("the checksum does not match")]
+    Checksum,
+    /// The data breaks the format's rules.
+    #[error("damaged data: {0}")]
+    Corrupt(&'static str),
+    /// The data is sound, but holds something that the engine cannot represent.
+    #[error("Evenkeel cannot hold {0}")]
+    Unsupported(String),
+    /// The error concerns one key.
+    #[error("key \"{}\" in database {db}: {cause}", key.escape_ascii())]
+    InKey {
+        /// The key's database.
+        db: u64,
+        /// The key.
+        key: Vec<u8>,
+        /// What is wrong with it.
+        cause: Box<Error>,
+    },
+    /// The error was found at a known place.
+    #[error("{cause} (near byte {offset})")]
+    At {
+        /// How many bytes had been read.
+        offset: u64,
+        /// What is wrong there.
+        cause: Box<Error>,
+    },
+}
