@@ -9,6 +9,7 @@ mod limits;
 pub mod number;
 pub mod packed;
 pub mod string;
+pub mod table;
 
 use std::any::Any;
 
