@@ -1,4 +1,5 @@
 //! A thread-per-core cache and storage engine.
 
 pub mod rdb;
+pub mod sys;
 pub mod value;
