@@ -4,12 +4,14 @@
 //! on the heap, built from chunks so that it never grows or is freed all at once.
 
 pub mod extended;
+pub mod geo;
 pub mod glob;
 mod limits;
 pub mod number;
 pub mod packed;
 pub mod string;
 pub mod table;
+pub mod zset;
 
 use std::any::Any;
 

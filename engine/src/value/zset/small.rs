@@ -1,0 +1,114 @@
+//! The packed form: a count, then the entries in order.
+//!
+//! ```text
+//! count: u16 | member length << 4 | score width: u16 | score | member | ...
+//! ```
+//!
+//! A score is its big-endian bits less their trailing zero bytes, so that a whole number below two
+//! million takes at most four bytes.
+
+use std::ops::Range;
+
+use super::Entry;
+
+pub(super) const MAX_MEMBER_BYTES: usize = (1 << 12) - 1;
+const COUNT_BYTES: usize = 2;
+const HEADER_BYTES: usize = 2;
+/// The most that packing a member adds to its length.
+pub(super) const MAX_OVERHEAD_BYTES: usize = COUNT_BYTES + HEADER_BYTES + size_of::<f64>();
+
+/// The entries of a packed set. The field is what remains to be read.
+#[derive(Clone)]
+pub(super) struct Entries<'a>(&'a [u8]);
+
+impl<'a> Iterator for Entries<'a> {
+    type Item = Entry<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Entry<'a>> {
+        let (header, rest) = self.0.split_first_chunk()?;
+        let header = usize::from(u16::from_le_bytes(*header));
+        let (width, member_bytes) = (header & 15, header >> 4);
+        let bits = match rest.first_chunk() {
+            Some(wide) => u64::from_be_bytes(*wide) & !u64::MAX.unbounded_shr(8 * width as u32),
+            None => {
+                rest.iter().take(width).rfold(0, |bits, &byte| bits >> 8 | u64::from(byte) << 56)
+            }
+        };
+        let (entry, rest) = rest.split_at_checked(width + member_bytes)?;
+        self.0 = rest;
+        Some(Entry { score: f64::from_bits(bits), member: &entry[width..] })
+    }
+}
+
+#[inline]
+pub(super) fn len(bytes: &[u8]) -> usize {
+    bytes.first_chunk().map_or(0, |count| u16::from_le_bytes(*count).into())
+}
+
+#[inline]
+pub(super) fn entries(bytes: &[u8]) -> Entries<'_> {
+    Entries(bytes.get(COUNT_BYTES..).unwrap_or_default())
+}
+
+/// The entries, each with the bytes that it occupies.
+#[inline]
+fn spans(bytes: &[u8]) -> impl Iterator<Item = (Range<usize>, Entry<'_>)> {
+    let mut entries = entries(bytes);
+    std::iter::from_fn(move || {
+        let start = bytes.len() - entries.0.len();
+        entries.next().map(|entry| (start..bytes.len() - entries.0.len(), entry))
+    })
+}
+
+/// Whether two members are equal. Members of one set tend to differ in their last byte.
+#[inline]
+pub(super) fn same(left: &[u8], right: &[u8]) -> bool {
+    left.last() == right.last() && left == right
+}
+
+/// The bytes that a member's entry occupies, and its score.
+#[inline]
+pub(super) fn find(bytes: &[u8], member: &[u8]) -> Option<(Range<usize>, f64)> {
+    spans(bytes)
+        .find(|(_, entry)| same(entry.member, member))
+        .map(|(span, entry)| (span, entry.score))
+}
+
+/// Adds an entry whose member is absent.
+pub(super) fn insert(bytes: &mut Vec<u8>, entry: Entry<'_>) {
+    let count = len(bytes) + 1;
+    bytes.resize(bytes.len().max(COUNT_BYTES), 0);
+    bytes[..COUNT_BYTES].copy_from_slice(&(count as u16).to_le_bytes());
+
+    // Adding zero turns -0 into 0, as Redis's packed form does.
+    let bits = (entry.score + 0.0).to_bits();
+    let width = 8 - bits.trailing_zeros() as usize / 8;
+    let size = HEADER_BYTES + width + entry.member.len();
+    let end = bytes.len();
+    let start = spans(bytes).find(|(_, other)| *other > entry).map_or(end, |(span, _)| span.start);
+    bytes.resize(end + size, 0);
+    bytes.copy_within(start..end, start + size);
+    let (header, rest) = bytes[start..start + size].split_at_mut(HEADER_BYTES);
+    header.copy_from_slice(&((entry.member.len() << 4 | width) as u16).to_le_bytes());
+    rest[..width].copy_from_slice(&bits.to_be_bytes()[..width]);
+    rest[width..].copy_from_slice(entry.member);
+}
+
+/// Removes the `count` entries that occupy `span`.
+pub(super) fn remove(bytes: &mut Vec<u8>, span: Range<usize>, count: usize) {
+    match len(bytes) - count {
+        0 => bytes.clear(),
+        left => {
+            bytes.drain(span);
+            bytes[..COUNT_BYTES].copy_from_slice(&(left as u16).to_le_bytes());
+        }
+    }
+}
+
+pub(super) fn remove_ranks(bytes: &mut Vec<u8>, ranks: Range<usize>) {
+    let spans = spans(bytes).take(ranks.end).skip(ranks.start).map(|(span, _)| span);
+    if let Some(span) = spans.reduce(|first, last| first.start..last.end) {
+        remove(bytes, span, ranks.len());
+    }
+}
