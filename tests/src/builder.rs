@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use crate::environment::is_peer;
 use crate::{Server, binary, setting};
 
 /// Options that a peer standing in for the server under test would refuse.
@@ -39,7 +40,7 @@ impl Builder {
     }
 
     fn is_peer(&self) -> bool {
-        self.program.ends_with("redis-server") || self.program.ends_with("valkey-server")
+        is_peer(&self.program)
     }
 
     /// Passes `--name value`, in place of any earlier value.

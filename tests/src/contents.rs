@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{Client, Command, Server, Value, split};
+use crate::{Client, Command, Server, Value, hyperloglog, split};
 
 const DATABASES: usize = 16;
 
@@ -24,7 +24,8 @@ const UNPORTABLE_STREAM_FIELDS: [&str; 9] = [
 pub struct Entry {
     /// As TYPE names it.
     pub kind: String,
-    /// The whole value, sorted where order means nothing. A stream's includes its groups.
+    /// The whole value, sorted where order means nothing. A stream's includes its groups,
+    /// and a HyperLogLog's is its registers.
     pub value: Value,
     /// The key's deadline, then each hash field's in sorted order, in Unix time; -1 for none.
     pub deadlines_ms: Vec<i64>,
@@ -136,6 +137,9 @@ fn complete(client: &mut Client, key: &Value, mut entry: Entry) -> Entry {
                 *score = Value::bulk("0");
             }
         }),
+        "string" => {
+            entry.value = hyperloglog::registers(entry.value.bytes()).unwrap_or(entry.value)
+        }
         "stream" => portable_stream_info(&mut entry.value),
         _ => {}
     }

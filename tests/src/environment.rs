@@ -23,6 +23,15 @@ pub fn binary() -> &'static Path {
     &BINARY
 }
 
+/// Whether a peer stands in for the server under test, which is how the tests themselves are checked.
+pub fn testing_a_peer() -> bool {
+    is_peer(binary())
+}
+
+pub(crate) fn is_peer(program: &Path) -> bool {
+    program.ends_with("redis-server") || program.ends_with("valkey-server")
+}
+
 /// Cargo does not build another package's binary for a test, so an old one would be tested.
 fn build() -> PathBuf {
     let executable = env::current_exe().expect("the test's own path");

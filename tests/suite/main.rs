@@ -3,4 +3,5 @@
 // Clippy's allowance for tests covers `#[test]` functions, but not their helpers.
 #![allow(clippy::unwrap_used)]
 
+mod differential;
 mod lifecycle;
