@@ -3,13 +3,18 @@
 //! A small value is *packed*: bytes inside its key's slab item. A *large* one is an [`Object`]
 //! on the heap, built from chunks so that it never grows or is freed all at once.
 
+pub mod bitmap;
 pub mod extended;
 pub mod geo;
 pub mod glob;
+pub mod hash;
+pub mod hyperloglog;
 mod limits;
 pub mod number;
 pub mod packed;
+pub mod set;
 pub mod string;
+pub mod subsequence;
 pub mod table;
 pub mod zset;
 

@@ -50,6 +50,13 @@ pub fn entry_bytes(entry: &[u8]) -> usize {
     varint_bytes(entry.len() as u64) + entry.len()
 }
 
+/// Whether two entries are the same. Those of one collection often differ only near their end, so
+/// a look at the last two bytes spares a search most of its calls to `memcmp`.
+#[inline]
+pub fn equal(left: &[u8], right: &[u8]) -> bool {
+    left.len() == right.len() && left.last_chunk::<2>() == right.last_chunk() && left == right
+}
+
 /// The entries of a buffer. The field is what remains to be read.
 #[derive(Clone, Debug)]
 pub struct Entries<'a>(pub &'a [u8]);

@@ -79,9 +79,23 @@ impl Table {
     /// The value of `key`.
     #[inline]
     pub fn get(&self, key: &[u8]) -> Option<&[u8]> {
+        self.get_pair(key).map(|(_, value)| value)
+    }
+
+    /// Starts loading the part of the index that a lookup of `key` will read.
+    pub fn prefetch(&self, key: &[u8]) {
+        let hash = self.hash(key);
+        if let Some((_, segment)) = self.directory.locate(hash) {
+            segment.slots.prefetch(segment.tag(hash));
+        }
+    }
+
+    /// The entry of `key`.
+    #[inline]
+    pub fn get_pair(&self, key: &[u8]) -> Option<Pair<'_>> {
         let hash = self.hash(key);
         let (_, segment) = self.directory.locate(hash)?;
-        segment.find(hash, key).map(|(_, place)| segment.pair(place).1)
+        segment.find(hash, key).map(|(_, place)| segment.pair(place))
     }
 
     /// The entries whose keys have exactly this [hash](Self::hash): almost never more than one.

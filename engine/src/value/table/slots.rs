@@ -51,6 +51,10 @@ impl Slots {
         ((u32::from(tag) * self.homes) >> 16) as usize
     }
 
+    pub fn prefetch(&self, tag: u16) {
+        std::hint::black_box(self.slots[self.home(tag)]);
+    }
+
     /// Where the slots of `tag` start, or would.
     #[inline]
     pub fn seek(&self, tag: u16) -> usize {

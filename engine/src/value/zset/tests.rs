@@ -117,7 +117,7 @@ fn numbered(number: usize) -> Vec<u8> {
 }
 
 fn filled(len: usize) -> Value<SortedSet> {
-    let (mut set, mut rng) = (Value::default(), SmallRng::seed_from_u64(1));
+    let (mut set, mut rng) = (Value::<SortedSet>::default(), SmallRng::seed_from_u64(1));
     for number in 0..len {
         let entry =
             Entry { score: rng.random_range(0..1_000_000).into(), member: &numbered(number) };

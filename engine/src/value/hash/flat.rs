@@ -1,0 +1,108 @@
+//! A small hash as one run of bytes, in the order in which its fields were added.
+//!
+//! ```text
+//! hash:  u16 count, fields           (no bytes at all if there are no fields)
+//! field: varint name length << 1 | has deadline, name, varint length, value, [u64 deadline]
+//! ```
+
+use std::ops::Range;
+
+use super::Field;
+use crate::value::packed;
+
+const HEADER_BYTES: usize = 2;
+
+/// The most fields that the header can count.
+pub(super) const MAX_FIELDS: usize = u16::MAX as usize;
+
+pub(super) fn len(bytes: &[u8]) -> usize {
+    bytes.first_chunk().map_or(0, |&count| u16::from_le_bytes(count).into())
+}
+
+fn set_len(bytes: &mut Vec<u8>, len: usize) {
+    match len {
+        0 => bytes.clear(),
+        _ => bytes[..HEADER_BYTES].copy_from_slice(&(len as u16).to_le_bytes()),
+    }
+}
+
+/// The fields that remain to be read.
+pub(super) struct Fields<'a>(&'a [u8]);
+
+pub(super) fn fields(bytes: &[u8]) -> Fields<'_> {
+    Fields(bytes.get(HEADER_BYTES..).unwrap_or_default())
+}
+
+impl<'a> Iterator for Fields<'a> {
+    type Item = Field<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Field<'a>> {
+        let head = packed::take_varint(&mut self.0)? as usize;
+        let name = self.0.split_off(..head >> 1)?;
+        let value = packed::take(&mut self.0)?;
+        let deadline_ms = match head & 1 {
+            0 => None,
+            _ => Some(u64::from_le_bytes(self.0.split_off(..8)?.try_into().ok()?)),
+        };
+        Some(Field { name, value, deadline_ms })
+    }
+}
+
+/// The field called `name`, and the bytes that it takes.
+#[inline]
+pub(super) fn find<'a>(bytes: &'a [u8], name: &[u8]) -> Option<(Field<'a>, Range<usize>)> {
+    let mut rest = fields(bytes);
+    loop {
+        let start = bytes.len() - rest.0.len();
+        let field = rest.next()?;
+        if packed::equal(field.name, name) {
+            return Some((field, start..bytes.len() - rest.0.len()));
+        }
+    }
+}
+
+/// Writes `field` over the one that takes `old`, or else at the end.
+pub(super) fn put(bytes: &mut Vec<u8>, old: Option<Range<usize>>, field: Field<'_>) {
+    if old.is_none() {
+        let len = len(bytes) + 1;
+        bytes.resize(bytes.len().max(HEADER_BYTES), 0);
+        set_len(bytes, len);
+    }
+    let end = bytes.len();
+    packed::push_varint(
+        bytes,
+        (field.name.len() as u64) << 1 | u64::from(field.deadline_ms.is_some()),
+    );
+    bytes.extend_from_slice(field.name);
+    packed::push(bytes, field.value);
+    if let Some(deadline_ms) = field.deadline_ms {
+        bytes.extend_from_slice(&deadline_ms.to_le_bytes());
+    }
+    let new_bytes = bytes.len() - end;
+    match old {
+        Some(old) if old.len() == new_bytes => {
+            bytes.copy_within(end.., old.start);
+            bytes.truncate(end);
+        }
+        Some(old) => {
+            bytes[old.end..].rotate_right(new_bytes);
+            bytes.drain(old);
+        }
+        None => {}
+    }
+}
+
+/// Removes the field that takes `range`.
+pub(super) fn remove(bytes: &mut Vec<u8>, range: Range<usize>) {
+    bytes.drain(range);
+    set_len(bytes, len(bytes) - 1);
+}
+
+/// Removes the fields that `keep` refuses, in one pass.
+pub(super) fn retain(bytes: &mut Vec<u8>, mut keep: impl FnMut(Field<'_>) -> bool) {
+    let mut kept = Vec::with_capacity(bytes.len());
+    fields(bytes).filter(|&field| keep(field)).for_each(|field| put(&mut kept, None, field));
+    kept.shrink_to_fit();
+    *bytes = kept;
+}

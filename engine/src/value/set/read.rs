@@ -1,0 +1,94 @@
+//! Reading a set, whatever its form.
+
+use rand::Rng;
+
+use super::ints::Ints;
+use super::{Member, Set, flat};
+use crate::value::View;
+use crate::value::number::{Text, parse_int};
+use crate::value::packed::Entries;
+use crate::value::table::{Table, sample_in_order};
+
+enum Shape<'a> {
+    Ints(Ints<'a>),
+    Flat(&'a [u8]),
+    Table(&'a Table),
+}
+
+fn printed(number: i64) -> Member<'static> {
+    Member::Printed(Text::int(number))
+}
+
+impl<'a> View<'a, Set> {
+    #[inline]
+    fn shape(self) -> Shape<'a> {
+        match self {
+            View::Packed(bytes @ [flat::MARK, ..]) => Shape::Flat(bytes),
+            View::Packed(bytes) => Shape::Ints(Ints::new(bytes)),
+            View::Large(Set(table)) => Shape::Table(table),
+        }
+    }
+
+    /// The number of members.
+    pub fn len(self) -> usize {
+        match self.shape() {
+            Shape::Ints(ints) => ints.len(),
+            Shape::Flat(bytes) => flat::len(bytes),
+            Shape::Table(table) => table.len(),
+        }
+    }
+
+    /// Whether it has `member`.
+    #[inline]
+    pub fn contains(self, member: &[u8]) -> bool {
+        match self.shape() {
+            Shape::Ints(ints) => {
+                parse_int(member).is_some_and(|number| ints.search(number).is_ok())
+            }
+            Shape::Flat(bytes) => flat::find(bytes, member).is_some(),
+            Shape::Table(table) => table.get(member).is_some(),
+        }
+    }
+
+    /// Every member. It allocates nothing.
+    pub fn members(self) -> impl Iterator<Item = Member<'a>> {
+        let (mut ints, mut entries, mut table) = (Ints::new(&[]), Entries(&[]), None);
+        match self.shape() {
+            Shape::Ints(found) => ints = found,
+            Shape::Flat(bytes) => entries = flat::members(bytes),
+            Shape::Table(found) => table = Some(found),
+        }
+        let keys = table.into_iter().flat_map(Table::iter).map(|(key, _)| key);
+        ints.iter().map(|number| printed(number)).chain(entries.chain(keys).map(Member::Stored))
+    }
+
+    /// One step of a scan, which for a small set is the only one. Gives the next cursor.
+    pub fn scan(self, cursor: u64, count: usize, mut visit: impl FnMut(Member<'a>)) -> u64 {
+        if let Shape::Table(table) = self.shape() {
+            return table.scan(cursor, count, |key, _| visit(Member::Stored(key)));
+        }
+        self.members().for_each(visit);
+        0
+    }
+
+    /// A member picked by chance.
+    pub fn random(self, rng: &mut impl Rng) -> Option<Member<'a>> {
+        match self.shape() {
+            Shape::Ints(ints) => {
+                (ints.len() > 0).then(|| printed(ints.get(rng.random_range(0..ints.len()))))
+            }
+            Shape::Flat(bytes) => {
+                flat::members(bytes).nth(rng.random_range(0..flat::len(bytes))).map(Member::Stored)
+            }
+            Shape::Table(table) => table.random(rng).map(|(key, _)| Member::Stored(key)),
+        }
+    }
+
+    /// Visits `count` distinct members picked by chance, or all if there are no more than that.
+    pub fn sample(self, rng: &mut impl Rng, count: usize, mut visit: impl FnMut(Member<'a>)) {
+        match self.shape() {
+            Shape::Table(table) => table.sample(rng, count, |key, _| visit(Member::Stored(key))),
+            _ => sample_in_order(self.members(), self.len(), rng, count).for_each(visit),
+        }
+    }
+}
