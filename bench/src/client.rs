@@ -89,6 +89,17 @@ impl Client {
         }
     }
 
+    pub fn integer(&mut self, words: &[&str]) -> Result<i64> {
+        match self.call(words)? {
+            Reply::Integer(number) => Ok(number),
+            other => bail!("{} gave {other:?} instead of an integer", words[0]),
+        }
+    }
+
+    pub fn key_count(&mut self) -> Result<u64> {
+        Ok(self.integer(&["DBSIZE"])?.try_into()?)
+    }
+
     pub fn info(&mut self, section: &str) -> Result<Info> {
         self.text(&["INFO", section]).map(Info)
     }

@@ -1,6 +1,7 @@
-//! A load generator for any RESP server.
+//! A load generator for any RESP server, and Evenkeel's comparisons with Redis and Valkey.
 
 mod client;
+mod compare;
 mod endpoint;
 mod interrupt;
 mod load;
@@ -18,6 +19,8 @@ use clap::Parser;
 enum Cli {
     /// Put load on a running server. This overwrites its keys named key:<12 digits>
     Run(run::Options),
+    /// Start Evenkeel, Redis and Valkey, and measure them in turn
+    Compare(compare::Options),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -26,5 +29,6 @@ fn main() -> anyhow::Result<()> {
     endpoint::raise_descriptor_limit()?;
     match cli {
         Cli::Run(options) => run::run(&options),
+        Cli::Compare(options) => compare::compare(options),
     }
 }

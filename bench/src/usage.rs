@@ -41,6 +41,26 @@ fn stat_field(pid: Pid, number: usize) -> Result<f64> {
     Ok(field.context("short stat file")?.parse()?)
 }
 
+pub fn resident_bytes(pid: Pid) -> Result<f64> {
+    size_bytes(&format!("/proc/{pid}/status"), "VmRSS:")
+}
+
+pub fn peak_resident_bytes(pid: Pid) -> Result<f64> {
+    size_bytes(&format!("/proc/{pid}/status"), "VmHWM:")
+}
+
+/// Anonymous memory and page tables of the whole machine. Pages that a fork shares count once,
+/// and unlike a process's `smaps` this takes none of the server's locks.
+pub fn machine_anonymous_bytes() -> Result<f64> {
+    Ok(size_bytes("/proc/meminfo", "AnonPages:")? + size_bytes("/proc/meminfo", "PageTables:")?)
+}
+
+fn size_bytes(path: &str, label: &str) -> Result<f64> {
+    let text = fs::read_to_string(path)?;
+    let kib = text.lines().find_map(|line| line.strip_prefix(label)?.split_whitespace().next());
+    Ok(kib.with_context(|| format!("{path} has no {label}"))?.parse::<f64>()? * 1024.0)
+}
+
 #[cfg(test)]
 mod tests {
     use std::io::{BufRead, BufReader};

@@ -44,7 +44,7 @@ impl Connection {
     }
 
     /// Queues the commands of one template, and returns their number.
-    #[inline]
+    #[inline(always)]
     pub fn enqueue(&mut self, workload: &mut Workload, start_ns: u64) -> u64 {
         let before = self.in_flight.len();
         workload.render(&mut self.output, |request| self.in_flight.push_back((request, start_ns)));

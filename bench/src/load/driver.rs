@@ -71,8 +71,7 @@ impl<'a> Driver<'a> {
             let now = self.epoch.elapsed();
             let next_due_ns = self.follow_schedule(now)?;
             if next_due_ns.is_none() && self.answered == self.issued {
-                self.outcome.elapsed = now;
-                return Ok(self.outcome);
+                return Ok(self.outcome.finish(now));
             }
             if now - last_upkeep >= UPKEEP_INTERVAL {
                 last_upkeep = now;

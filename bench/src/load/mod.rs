@@ -31,7 +31,6 @@ pub enum Until<'a> {
     Elapsed(Duration),
     Requests(u64),
     /// The time has passed and the flag is set.
-    #[expect(dead_code)]
     ElapsedAnd(Duration, &'a AtomicBool),
 }
 

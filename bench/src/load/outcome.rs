@@ -37,6 +37,8 @@ pub struct Outcome {
     pub errors: u64,
     first_error: String,
     value_bytes: usize,
+    tallies: Vec<u64>,
+    tallied_latency_ns: u64,
 }
 
 impl Outcome {
@@ -49,6 +51,8 @@ impl Outcome {
             errors: 0,
             first_error: String::new(),
             value_bytes: workload.data.value_bytes,
+            tallies: vec![0; workload.template_names().count()],
+            tallied_latency_ns: 0,
         })
     }
 
@@ -99,9 +103,27 @@ impl Outcome {
         anyhow!("wrong reply to {name}: expected {expected}, got {got}")
     }
 
-    #[inline]
+    /// Replies to one batch share a latency, so they are tallied and enter a histogram together.
+    #[inline(always)]
     pub(super) fn record(&mut self, request: &Request, latency_ns: u64) {
-        self.templates[request.template as usize].1.0.saturating_record(latency_ns);
+        if latency_ns != self.tallied_latency_ns {
+            self.settle_tallies();
+            self.tallied_latency_ns = latency_ns;
+        }
+        self.tallies[request.template as usize] += 1;
+    }
+
+    fn settle_tallies(&mut self) {
+        for ((_, latencies), tally) in self.templates.iter_mut().zip(&mut self.tallies) {
+            if *tally > 0 {
+                latencies.0.saturating_record_n(self.tallied_latency_ns, std::mem::take(tally));
+            }
+        }
+    }
+
+    pub(super) fn finish(mut self, elapsed: Duration) -> Self {
+        self.settle_tallies();
+        Self { elapsed, ..self }
     }
 
     pub fn without_errors(self) -> Result<Self> {

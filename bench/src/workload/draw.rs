@@ -1,9 +1,11 @@
 //! Choosing keys and elements.
 
+use std::ops::Range;
+
 use anyhow::Result;
 use rand::Rng;
 use rand::rngs::SmallRng;
-use rand_distr::Zipf;
+use rand_distr::weighted::WeightedAliasIndex;
 
 /// As many keys or elements as twelve digits can name.
 pub const MAX_COUNT: u64 = 1_000_000_000_000;
@@ -20,7 +22,7 @@ pub enum Order {
 pub enum Draw {
     Sequential { count: u64, next: u64 },
     Uniform { count: u64 },
-    Zipf { count: u64, ranks: Zipf<f64> },
+    Zipf(Zipf),
 }
 
 impl Draw {
@@ -28,48 +30,94 @@ impl Draw {
         Ok(match order {
             Order::Sequential => Self::Sequential { count, next: 0 },
             Order::Uniform => Self::Uniform { count },
-            Order::Zipf(exponent) => {
-                Self::Zipf { count, ranks: Zipf::new(count as f64, exponent)? }
-            }
+            Order::Zipf(exponent) => Self::Zipf(Zipf::new(count, exponent)?),
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self, rng: &mut SmallRng) -> u64 {
         match self {
             Self::Sequential { count, next } => std::mem::replace(next, (*next + 1) % *count),
             Self::Uniform { count } => rng.random_range(0..*count),
-            Self::Zipf { count, ranks } => scatter(rng.sample(*ranks) as u64, *count),
+            Self::Zipf(zipf) => zipf.next(rng),
         }
     }
 }
 
-/// Permutes the ranks, or the hot keys would be those loaded first, side by side in memory.
-fn scatter(rank: u64, count: u64) -> u64 {
-    const PRIME_ABOVE_ANY_COUNT: u128 = (1 << 61) - 1;
-    (u128::from(rank) * PRIME_ABOVE_ANY_COUNT % u128::from(count)) as u64
+/// Picks a band of ranks from a table, then any rank in it. A band spans 1% of its first rank,
+/// so each rank's share is right to half a percent at exponent 1. Exact sampling would cost
+/// more than all the rest of a request.
+pub struct Zipf {
+    bands: Vec<Range<u64>>,
+    lottery: WeightedAliasIndex<f32>,
+    count: u64,
+    /// Coprime to the count.
+    stride: u64,
 }
 
-/// `number` as twelve decimal digits.
-#[inline]
-pub fn digits(number: u64) -> [u8; 12] {
-    static QUADS: [[u8; 4]; 10_000] = {
-        let mut quads = [[0; 4]; 10_000];
-        let mut n = 0;
-        while n < quads.len() {
-            let digits =
-                [(n / 1000) as u8, (n / 100 % 10) as u8, (n / 10 % 10) as u8, (n % 10) as u8];
-            quads[n] = (u32::from_le_bytes(digits) | u32::from_le_bytes(*b"0000")).to_le_bytes();
-            n += 1;
+impl Zipf {
+    fn new(count: u64, exponent: f64) -> Result<Self> {
+        const PRIME_ABOVE_ANY_COUNT: u64 = (1 << 61) - 1;
+        let band =
+            |first: u64| (first <= count).then(|| first..(first + 1 + first / 100).min(count + 1));
+        let bands: Vec<_> = std::iter::successors(band(1), |last| band(last.end)).collect();
+        let weight = |band: &Range<u64>| {
+            let middle = (band.start + band.end - 1) as f64 / 2.0;
+            ((band.end - band.start) as f64 / middle.powf(exponent)) as f32
+        };
+        let lottery = WeightedAliasIndex::new(bands.iter().map(weight).collect())?;
+        Ok(Self { bands, lottery, count, stride: PRIME_ABOVE_ANY_COUNT % count })
+    }
+
+    fn next(&self, rng: &mut SmallRng) -> u64 {
+        let band = self.bands[rng.sample(&self.lottery)].clone();
+        // Without the stride, the hot keys would be those loaded first, side by side in memory.
+        (u128::from(rng.random_range(band)) * u128::from(self.stride) % u128::from(self.count))
+            as u64
+    }
+}
+
+/// A number's last twelve decimal digits, as text that stays in registers.
+#[derive(Clone, Copy)]
+pub struct Digits {
+    pub first: [u8; 4],
+    pub last: [u8; 8],
+}
+
+impl Digits {
+    #[inline(always)]
+    pub fn of(number: u64) -> Self {
+        const SPLIT: u64 = 100_000_000;
+        let [_, _, _, _, first @ ..] = eight_digits(number / SPLIT % 10_000);
+        Self { first, last: eight_digits(number % SPLIT) }
+    }
+
+    /// Fills `target` with as many of the last digits as fit.
+    #[inline(always)]
+    pub fn write(self, target: &mut [u8]) {
+        match target.split_last_chunk_mut() {
+            Some((first, last)) => {
+                *last = self.last;
+                match first.first_chunk_mut() {
+                    // A copy of known size is a move, not a call.
+                    Some(whole) => *whole = self.first,
+                    None => first.copy_from_slice(&self.first[4 - first.len()..]),
+                }
+            }
+            None => target.copy_from_slice(&self.last[8 - target.len()..]),
         }
-        quads
-    };
-    let quad = |unit: u64| &QUADS[(number / unit % 10_000) as usize];
-    let mut text = [0; 12];
-    text[..4].copy_from_slice(quad(100_000_000));
-    text[4..8].copy_from_slice(quad(10_000));
-    text[8..].copy_from_slice(quad(1));
-    text
+    }
+}
+
+/// Splits a word into lanes of four digits, then two, then one, dividing all lanes at once.
+#[inline(always)]
+fn eight_digits(number: u64) -> [u8; 8] {
+    let fours = (number / 10_000) | ((number % 10_000) << 32);
+    let hundreds = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
+    let twos = hundreds | ((fours - hundreds * 100) << 16);
+    let tens = ((twos * 103) >> 10) & 0x000f_000f_000f_000f;
+    let ones = tens | ((twos - tens * 10) << 8);
+    (ones | u64::from_le_bytes(*b"00000000")).to_le_bytes()
 }
 
 #[cfg(test)]
@@ -80,19 +128,26 @@ mod tests {
 
     #[test]
     fn digits_are_zero_padded_decimal() {
-        for number in [0, 7, 10_000, 123_456_789_012, MAX_COUNT - 1] {
-            assert_eq!(digits(number), format!("{number:012}").as_bytes());
+        for number in (0..10_000).map(|quad| quad * 100_010_001).chain([123_456_789_012]) {
+            for width in 1..=12 {
+                let mut text = vec![0; width];
+                Digits::of(number).write(&mut text);
+                assert_eq!(text, format!("{number:012}").as_bytes()[12 - width..]);
+            }
         }
     }
 
     #[test]
-    fn zipf_reaches_every_key_with_harmonic_weights() {
-        let (mut rng, mut hits) = (SmallRng::seed_from_u64(1), [0; 4]);
-        let mut draw = Draw::new(Order::Zipf(1.0), 4).unwrap();
-        (0..100_000).for_each(|_| hits[draw.next(&mut rng) as usize] += 1);
-        hits.sort_unstable();
-        for (hits, expected) in hits.into_iter().zip([12_000i32, 16_000, 24_000, 48_000]) {
-            assert!(expected.abs_diff(hits) < 1000, "{hits} for {expected}");
+    fn zipf_gives_the_hottest_keys_their_share() {
+        const KEYS: usize = 10_000;
+        let (mut rng, mut hits) = (SmallRng::seed_from_u64(1), vec![0.0; KEYS]);
+        let mut draw = Draw::new(Order::Zipf(0.99), KEYS as u64).unwrap();
+        (0..500_000).for_each(|_| hits[draw.next(&mut rng) as usize] += 1.0 / 500_000.0);
+        hits.sort_by(|a, b| f64::total_cmp(b, a));
+        let mass = |ranks: usize| (1..=ranks).map(|rank| (rank as f64).powf(-0.99)).sum::<f64>();
+        for top in [1, 10, 1000] {
+            let (share, expected) = (hits[..top].iter().sum::<f64>(), mass(top) / mass(KEYS));
+            assert!((share - expected).abs() < 0.005, "top {top}: {share} for {expected}");
         }
     }
 }

@@ -8,7 +8,7 @@ use rand::distr::Alphanumeric;
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
-use draw::{Draw, digits};
+use draw::{Digits, Draw};
 pub use draw::{MAX_COUNT, Order};
 pub use template::Expect;
 use template::{Hole, Template};
@@ -45,6 +45,8 @@ pub struct Workload {
     elements: Draw,
     noise: Vec<u8>,
     rng: SmallRng,
+    /// Apart, so that a seed gives the same keys whatever else a template draws.
+    key_rng: SmallRng,
 }
 
 impl Workload {
@@ -57,7 +59,8 @@ impl Workload {
             Order::Sequential => Order::Sequential,
             Order::Uniform | Order::Zipf(_) => Order::Uniform,
         };
-        let mut rng = SmallRng::seed_from_u64(data.seed);
+        let mut seeds = SmallRng::seed_from_u64(data.seed);
+        let mut rng = SmallRng::seed_from_u64(seeds.random());
         Ok(Self {
             data,
             templates: mix().map(|&(text, _)| parse(text)).collect::<Result<_>>()?,
@@ -68,6 +71,7 @@ impl Workload {
                 .sample_iter(Alphanumeric)
                 .take(NOISE_BYTES + data.value_bytes)
                 .collect(),
+            key_rng: SmallRng::seed_from_u64(seeds.random()),
             rng,
         })
     }
@@ -81,10 +85,10 @@ impl Workload {
     }
 
     /// Appends the commands of one template to `output`, and tells `rendered` of each.
-    #[inline]
+    #[inline(always)]
     pub fn render(&mut self, output: &mut Vec<u8>, mut rendered: impl FnMut(Request)) {
         let template = self.lottery[self.rng.random_range(0..self.lottery.len())];
-        let (mut key, mut element) = (digits(0), digits(0));
+        let (mut key, mut element) = (Digits::of(0), Digits::of(0));
         for command in &self.templates[template as usize].commands {
             let start = output.len();
             output.extend_from_slice(&command.bytes);
@@ -92,41 +96,27 @@ impl Workload {
                 let target = &mut output[start..][range.clone()];
                 match hole {
                     Hole::Key => {
-                        key = digits(self.keys.next(&mut self.rng));
-                        write_number(target, key);
+                        key = Digits::of(self.keys.next(&mut self.key_rng));
+                        key.write(target);
                     }
                     Hole::Element => {
-                        element = digits(self.elements.next(&mut self.rng));
-                        write_number(target, element);
+                        element = Digits::of(self.elements.next(&mut self.rng));
+                        element.write(target);
                     }
-                    Hole::SameKey => write_number(target, key),
-                    Hole::SameElement => write_number(target, element),
-                    Hole::Random => write_number(target, digits(self.rng.random())),
+                    Hole::SameKey => key.write(target),
+                    Hole::SameElement => element.write(target),
+                    Hole::Random => Digits::of(self.rng.random()).write(target),
                     Hole::Value => {
                         let offset = self.rng.random_range(0..NOISE_BYTES);
                         target.copy_from_slice(&self.noise[offset..][..target.len()]);
                         if let Some(head) = target.first_chunk_mut() {
-                            *head = stamp(key);
+                            *head = key.last;
                         }
                     }
                 }
             }
-            rendered(Request { stamp: stamp(key), template, expect: command.expect });
+            rendered(Request { stamp: key.last, template, expect: command.expect });
         }
-    }
-}
-
-#[inline]
-fn stamp([_, _, _, _, last @ ..]: [u8; 12]) -> [u8; 8] {
-    last
-}
-
-#[inline]
-fn write_number(target: &mut [u8], digits: [u8; 12]) {
-    match target.first_chunk_mut() {
-        // A copy of known size is two moves, not a call.
-        Some(whole) => *whole = digits,
-        None => target.copy_from_slice(&digits[digits.len() - target.len()..]),
     }
 }
 

@@ -1,0 +1,133 @@
+//! The loads and measurements that scenarios are made of.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use super::server::Server;
+use crate::client::Client;
+use crate::load::{Load, Outcome, Pace, Until};
+use crate::usage;
+use crate::workload::{Data, Workload};
+
+/// The keys that `key:{key}` names are this long.
+pub const KEY_BYTES: usize = 16;
+
+#[derive(Clone, Copy)]
+pub struct Throughput {
+    pub per_second: f64,
+    pub per_cpu_second: f64,
+    pub requests: f64,
+}
+
+impl Server {
+    pub fn load(&self, connections: u32) -> Result<Load> {
+        Load::connect(&self.endpoint, connections, &self.entrant.name)
+    }
+
+    /// Two connections keep the server busy. The buffers of more would pass for the data's memory.
+    pub fn fill(&self, template: &str, data: Data, requests: u64) -> Result<Outcome> {
+        self.load(2)?.fill(template, data, requests)?.without_errors()
+    }
+
+    /// Gives every key a value.
+    pub fn fill_strings(&mut self, data: Data) -> Result<()> {
+        const PAIRS: usize = 16;
+        let template = format!("MSET{} => ok", " key:{key} {value}".repeat(PAIRS));
+        self.fill(&template, data, data.keys.div_ceil(PAIRS as u64))?;
+        self.expect_keys(data.keys)
+    }
+
+    pub fn expect_keys(&mut self, expected: u64) -> Result<()> {
+        let count = self.client.key_count()?;
+        ensure!(count == expected, "the server has {count} keys instead of {expected}");
+        Ok(())
+    }
+
+    /// A closed loop, after a short one that warms the connections and the CPU's caches.
+    pub fn throughput(
+        &self,
+        workload: &mut Workload,
+        pipeline: u32,
+        turn: Duration,
+    ) -> Result<Throughput> {
+        let mut load = self.load(self.entrant.shape.connections)?;
+        let mut run =
+            |length| load.run(workload, Pace::Closed { pipeline }, Until::Elapsed(length));
+        let warm_up = run(turn / 10)?.without_errors()?;
+        let cpu_before = usage::cpu_seconds(self.pid())?;
+        let outcome = run(turn)?.without_errors()?;
+        let cpu_seconds = usage::cpu_seconds(self.pid())? - cpu_before;
+        ensure!(
+            outcome.misses == 0,
+            "{} replies were null, though the data was loaded",
+            outcome.misses
+        );
+        Ok(Throughput {
+            per_second: outcome.per_second(),
+            per_cpu_second: outcome.requests() as f64 / cpu_seconds,
+            requests: (warm_up.requests() + outcome.requests()) as f64,
+        })
+    }
+
+    /// An open loop with nothing else going on.
+    pub fn undisturbed(
+        &self,
+        workload: &mut Workload,
+        per_second: f64,
+        turn: Duration,
+    ) -> Result<Outcome> {
+        Ok(self.during(workload, per_second, turn, |_| Ok(()))?.0)
+    }
+
+    /// An open loop that lasts as long as `disturbance` does, and `at_least` that long.
+    pub fn during<T: Send>(
+        &self,
+        workload: &mut Workload,
+        per_second: f64,
+        at_least: Duration,
+        disturbance: impl FnOnce(&mut Client) -> Result<T> + Send,
+    ) -> Result<(Outcome, T)> {
+        const HEAD_START: Duration = Duration::from_millis(20);
+        let mut load = self.load(self.entrant.shape.connections)?;
+        let mut client = self.endpoint.connect()?;
+        let pace = Pace::Open { per_second };
+        load.run(workload, pace, Until::Elapsed(HEAD_START))?.without_errors()?;
+        let done = AtomicBool::new(false);
+        thread::scope(|scope| {
+            let disturber = scope.spawn(|| {
+                thread::sleep(HEAD_START);
+                let result = disturbance(&mut client);
+                done.store(true, Ordering::Relaxed);
+                result
+            });
+            let outcome = load.run(workload, pace, Until::ElapsedAnd(at_least, &done));
+            let result = disturber.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            Ok((outcome?.without_errors()?, result?))
+        })
+    }
+
+    /// How much resident memory `fill` adds.
+    pub fn growth_bytes(&mut self, fill: impl FnOnce(&mut Self) -> Result<()>) -> Result<f64> {
+        let before = self.settled_resident_bytes()?;
+        fill(self)?;
+        Ok(self.settled_resident_bytes()? - before)
+    }
+
+    /// Resident memory, once a table's rehashing or a buffer's release has had time to end.
+    pub fn settled_resident_bytes(&self) -> Result<f64> {
+        const PAUSE: Duration = Duration::from_millis(250);
+        const MAX_PAUSES: usize = 12;
+        let mut bytes = usage::resident_bytes(self.pid())?;
+        for _ in 0..MAX_PAUSES {
+            thread::sleep(PAUSE);
+            let earlier = std::mem::replace(&mut bytes, usage::resident_bytes(self.pid())?);
+            if (bytes - earlier).abs() < bytes / 1000.0 {
+                break;
+            }
+        }
+        Ok(bytes)
+    }
+}

@@ -1,0 +1,76 @@
+//! Snapshots: what they cost the clients, and how long they take to write and to load.
+
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+
+use super::half_writes;
+use crate::client::Client;
+use crate::compare::row::{Goal, Row, Unit};
+use crate::compare::server::poll;
+use crate::compare::session::Session;
+use crate::usage;
+
+const RATE: f64 = 30_000.0;
+
+pub fn snapshot(session: &Session) -> Result<()> {
+    let (data, turn) = (session.data(10_000_000), session.turn(1.5));
+    let mut workload = half_writes(data)?;
+    let mut fleet = session.fleet(|server| server.fill_strings(data));
+
+    let rows = [
+        Row::new("p99.9 undisturbed", Unit::Milliseconds, Goal::None),
+        Row::new("p99.9 in the snapshot", Unit::Milliseconds, Goal::Ratio(5.0)),
+        Row::new("snapshot over undisturbed", Unit::Factor, Goal::AtMost(2.0)),
+        Row::new("extra memory", Unit::Megabytes, Goal::Ratio(2.0)),
+        Row::new("first fork pause", Unit::Milliseconds, Goal::Ratio(5.0)),
+    ];
+    let mut snapshots_taken = false;
+    fleet.measure_once(rows, |server| {
+        snapshots_taken = true;
+        server.settle_disk()?;
+        let calm_ms =
+            server.undisturbed(&mut workload, RATE, turn)?.latencies()?.percentile_ms(99.9);
+        let (outcome, saved) = server.during(&mut workload, RATE, Default::default(), save)?;
+        let tail_ms = outcome.latencies()?.percentile_ms(99.9);
+        Ok([calm_ms, tail_ms, tail_ms / calm_ms, saved.extra_bytes / 1e6, saved.fork_ms])
+    })?;
+
+    let rows = [
+        Row::new("later fork pause", Unit::Milliseconds, Goal::Ratio(5.0)),
+        Row::new("save", Unit::Seconds, Goal::Ratio(3.0)),
+        Row::new("load", Unit::Seconds, Goal::Ratio(4.0)),
+    ];
+    let needs_earlier_snapshot = !snapshots_taken && session.wants(&rows[0]);
+    fleet.measure_once(rows, |server| {
+        if needs_earlier_snapshot {
+            server.during(&mut workload, RATE, Default::default(), save)?;
+        }
+        server.undisturbed(&mut workload, RATE, turn)?;
+        server.settle_disk()?;
+        let saved = save(&mut server.client)?;
+        Ok([saved.fork_ms, saved.seconds, server.time_recovery()?])
+    })
+}
+
+struct Saved {
+    seconds: f64,
+    fork_ms: f64,
+    extra_bytes: f64,
+}
+
+fn save(client: &mut Client) -> Result<Saved> {
+    let before_bytes = usage::machine_anonymous_bytes()?;
+    let mut peak_bytes = before_bytes;
+    let started = Instant::now();
+    client.call(&["BGSAVE"])?;
+    let info = poll("the snapshot", || {
+        peak_bytes = peak_bytes.max(usage::machine_anonymous_bytes()?);
+        let info = client.info("persistence")?;
+        Ok((info.text("rdb_bgsave_in_progress")? == "0").then_some(info))
+    })?;
+    let seconds = started.elapsed().as_secs_f64();
+    ensure!(info.text("rdb_last_bgsave_status")? == "ok", "the snapshot failed");
+    let fork_ms = client.info("stats")?.number("latest_fork_usec")? / 1e3;
+    Ok(Saved { seconds, fork_ms, extra_bytes: peak_bytes - before_bytes })
+}
