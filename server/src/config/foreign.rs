@@ -1,0 +1,110 @@
+//! Directives of Redis and Valkey that are not options here.
+//!
+//! Those that only tune a mechanism are ignored. Those that bear on safety or durability are
+//! accepted only with the value that describes what Evenkeel does.
+
+/// Tuning for mechanisms that Evenkeel lacks or runs by itself.
+const IGNORED: &str = "
+    acl-pubsub-default acllog-max-len active-defrag-cycle-max active-defrag-cycle-min
+    active-defrag-cycle-us active-defrag-ignore-bytes active-defrag-max-scan-fields
+    active-defrag-threshold-lower active-defrag-threshold-upper active-expire-effort activedefrag
+    activerehashing always-show-logo aof-load-corrupt-tail-max-size aof-rewrite-cpulist
+    aof-rewrite-incremental-fsync aof-timestamp-enabled aof-use-rdb-preamble aof_rewrite_cpulist
+    array-slice-size array-sparse-kmax array-sparse-kmin availability-zone bgsave-cpulist
+    bgsave_cpulist bio-cpulist bio_cpulist busy-reply-threshold
+    cluster-allow-pubsubshard-when-down cluster-allow-reads-when-down
+    cluster-allow-replica-migration cluster-announce-bus-port cluster-announce-hostname
+    cluster-announce-ip cluster-announce-port cluster-announce-tls-port cluster-config-file
+    cluster-databases cluster-migration-barrier cluster-node-timeout cluster-port
+    cluster-preferred-endpoint-type cluster-replica-no-failover cluster-replica-validity-factor
+    cluster-require-full-coverage cluster-slot-stats-enabled commandlog-execution-slower-than
+    commandlog-large-reply-max-len commandlog-large-request-max-len commandlog-reply-larger-than
+    commandlog-request-larger-than commandlog-slow-execution-max-len crash-log-enabled
+    crash-memcheck-enabled disable-thp dual-channel-replication-enabled dynamic-hz
+    enable-debug-command enable-module-command enable-protected-configs events-per-io-thread
+    extended-redis-compatibility hash-max-listpack-entries hash-max-listpack-value
+    hash-max-ziplist-entries hash-max-ziplist-value hash-seed hide-user-data-from-log
+    hll-sparse-max-bytes hz ignore-warnings io-threads io-threads-do-reads jemalloc-bg-thread
+    key-memory-histograms latency-monitor-threshold latency-tracking
+    latency-tracking-info-percentiles lazyfree-lazy-eviction lazyfree-lazy-expire
+    lazyfree-lazy-server-del lazyfree-lazy-user-del lazyfree-lazy-user-flush lfu-decay-time
+    lfu-log-factor list-compress-depth list-max-listpack-size list-max-ziplist-entries
+    list-max-ziplist-size list-max-ziplist-value locale-collate log-format log-timestamp-format
+    lookahead lua-replicate-commands lua-time-limit max-new-connections-per-cycle
+    max-new-tls-connections-per-cycle maxmemory-eviction-tenacity maxmemory-samples
+    min-replicas-max-lag min-slaves-max-lag mptcp no-appendfsync-on-rewrite oom-score-adj
+    oom-score-adj-values prefetch-batch-max-size proc-title-template rdb-del-sync-files
+    rdb-save-incremental-fsync rdb-version-check rdbchecksum repl-backlog-size repl-backlog-ttl
+    repl-disable-tcp-nodelay repl-diskless-load repl-diskless-sync repl-diskless-sync-delay
+    repl-diskless-sync-max-replicas repl-mptcp repl-ping-replica-period repl-ping-slave-period
+    repl-timeout replica-announce-ip replica-announce-port replica-announced
+    replica-full-sync-buffer-limit replica-ignore-maxmemory replica-lazy-flush replica-priority
+    replica-read-only replica-serve-stale-data sanitize-dump-payload set-max-intset-entries
+    set-max-listpack-entries set-max-listpack-value set-proc-title shutdown-timeout
+    slave-announce-ip slave-announce-port slave-ignore-maxmemory slave-lazy-flush slave-priority
+    slave-read-only slave-serve-stale-data slowlog-entry-max-argc slowlog-entry-max-string-len
+    slowlog-log-slower-than slowlog-max-len stop-writes-on-bgsave-error stream-idmp-duration
+    stream-idmp-maxsize stream-node-max-bytes stream-node-max-entries supervised syslog-enabled
+    syslog-facility syslog-ident tracking-table-max-keys vset-force-single-threaded-execution
+    zset-max-listpack-entries zset-max-listpack-value zset-max-ziplist-entries
+    zset-max-ziplist-value
+";
+
+/// Directives with the one value that is accepted. CONFIG GET shows them.
+pub const FIXED: &[(&str, &str)] = &[
+    ("aclfile", ""),
+    ("aof-load-truncated", "yes"),
+    ("appendfilename", "appendonly.aof"),
+    ("bind-source-addr", ""),
+    ("cluster-enabled", "no"),
+    ("databases", "16"),
+    ("import-mode", "no"),
+    ("masterauth", ""),
+    ("masteruser", ""),
+    ("maxmemory-clients", "0"),
+    ("min-replicas-to-write", "0"),
+    ("min-slaves-to-write", "0"),
+    ("primaryauth", ""),
+    ("primaryuser", ""),
+    ("rdma-port", "0"),
+    ("shutdown-on-sigint", "default"),
+    ("shutdown-on-sigterm", "default"),
+    ("socket-mark-id", "0"),
+    ("tls-port", "0"),
+    ("unixsocketgroup", ""),
+];
+
+/// Directives that no value makes harmless.
+const REFUSED: &str = "loadmodule rename-command replicaof slaveof user";
+
+/// What becomes of a directive that is not an option.
+pub enum Verdict {
+    /// It has no effect, and the user should hear so.
+    Ignored,
+    /// It asks for what the server does anyway.
+    Holds,
+    /// It cannot be honoured, for this reason.
+    Refused(String),
+}
+
+/// Judges a directive, given in lower case. `None` means that it is unknown.
+pub fn judge_foreign(name: &str, value: &str) -> Option<Verdict> {
+    let is_in = |list: &str| list.split_whitespace().any(|known| known == name);
+    match FIXED.iter().find(|(known, _)| *known == name) {
+        Some((_, only)) if only.eq_ignore_ascii_case(value) => Some(Verdict::Holds),
+        Some((_, only)) => Some(Verdict::Refused(format!("only \"{only}\" is supported"))),
+        None if is_in(IGNORED) => Some(Verdict::Ignored),
+        None if is_in(REFUSED) || name.starts_with("tls-") => {
+            Some(Verdict::Refused("not supported, and not safe to ignore".into()))
+        }
+        None => None,
+    }
+}
+
+/// The names that [`judge_foreign`] knows, and no option has taken over.
+pub(super) fn names() -> impl Iterator<Item = &'static str> {
+    let listed = IGNORED.split_whitespace().chain(REFUSED.split_whitespace());
+    listed
+        .chain(FIXED.iter().map(|(name, _)| *name))
+        .filter(|name| super::Spec::find(name).is_none())
+}

@@ -1,0 +1,21 @@
+//! Options. Each is declared once, under `options/`; the flags, the configuration file, CONFIG
+//! and the manual's tables derive from that.
+
+pub mod cli;
+mod file;
+mod foreign;
+mod loader;
+mod machine;
+mod manual;
+pub mod options;
+mod rewrite;
+mod spec;
+pub mod syntax;
+
+pub use foreign::{FIXED, Verdict, judge_foreign};
+pub use loader::{ConfigError, Loader};
+pub use machine::{allowed_cpus, usable_memory_bytes};
+pub use manual::manual;
+pub use options::Config;
+pub use rewrite::rewrite;
+pub use spec::{Change, Group, Spec};

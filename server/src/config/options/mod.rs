@@ -1,0 +1,34 @@
+//! The options, one file a group.
+
+pub mod clients;
+pub mod memory;
+pub mod network;
+pub mod persistence;
+pub mod process;
+
+use std::path::PathBuf;
+
+use super::Group;
+
+macro_rules! groups {
+    ($($group:ident: $struct:ident,)+) => {
+        /// The value of every option.
+        #[derive(Clone, Default)]
+        #[allow(missing_docs)]
+        pub struct Config {
+            $(pub $group: $group::$struct,)+
+            /// The configuration file that the server was started on.
+            pub file: Option<PathBuf>,
+        }
+
+        pub(super) const GROUPS: &[Group] = &[$($group::GROUP),+];
+    };
+}
+
+groups! {
+    network: Network,
+    clients: Clients,
+    memory: Memory,
+    persistence: Persistence,
+    process: Process,
+}

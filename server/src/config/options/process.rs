@@ -1,0 +1,97 @@
+//! Threads, I/O and the server's own log.
+
+use std::path::PathBuf;
+
+use nix::sched::CpuSet;
+
+use crate::config::spec::options;
+use crate::config::syntax::{Choice, Integer, Path, Syntax, YesNo};
+
+/// The engine names a set of shards by the bits of a word.
+pub const MAX_SHARDS: usize = 64;
+
+options! { process: Process, "Process";
+    /// How many shards, each with a thread. 0 is one for each CPU that the process may use, by its
+    /// affinity, its cgroup's quota and `cpus`.
+    "shards" => shards: usize = "0", Integer(0, MAX_SHARDS as i64), AtStart;
+    /// The CPUs that the shards' threads are pinned to, in turn.
+    "cpus" | "server-cpulist" | "server_cpulist" => cpus: Vec<usize> = "", CpuList, AtStart;
+    /// How sockets and files are driven. `auto` is io_uring where it works, and epoll elsewhere.
+    "io-backend" => io_backend: IoBackend = "auto", IoBackend::NAMES, AtStart;
+    /// How much the server logs.
+    "loglevel" => log_level: LogLevel = "notice", LogLevel::NAMES, Live;
+    /// The file that the server's messages are appended to, instead of standard output.
+    "logfile" => log_file: Option<PathBuf> = "", Path, Protected;
+    /// A file that holds the process id while the server runs.
+    "pidfile" => pid_file: Option<PathBuf> = "", Path, Protected;
+    /// Detaches from the terminal. Messages are then lost unless `logfile` is set.
+    "daemonize" => daemonize: bool = "no", YesNo, AtStart;
+}
+
+/// A way to do I/O.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum IoBackend {
+    /// The best that works.
+    Auto,
+    /// io_uring, or no start.
+    IoUring,
+    /// epoll, and a thread for files.
+    Epoll,
+}
+
+impl IoBackend {
+    /// Their names.
+    pub const NAMES: Choice<'static, Self> =
+        Choice(&[("auto", Self::Auto), ("io_uring", Self::IoUring), ("epoll", Self::Epoll)]);
+}
+
+/// Redis's log levels, the most talkative first.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum LogLevel {
+    Debug,
+    Verbose,
+    Notice,
+    Warning,
+    Nothing,
+}
+
+impl LogLevel {
+    const NAMES: Choice<'static, Self> = Choice(&[
+        ("debug", Self::Debug),
+        ("verbose", Self::Verbose),
+        ("notice", Self::Notice),
+        ("warning", Self::Warning),
+        ("nothing", Self::Nothing),
+    ]);
+}
+
+struct CpuList;
+
+impl CpuList {
+    fn range(text: &str) -> Option<impl Iterator<Item = usize> + use<>> {
+        let number = |text: &str| text.trim().parse().ok().filter(|cpu| *cpu < CpuSet::count());
+        let (range, step) = text.split_once(':').unwrap_or((text, "1"));
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        let (first, last, step) = (number(first)?, number(last)?, number(step)?);
+        (first <= last && step > 0).then(|| (first..=last).step_by(step))
+    }
+}
+
+impl Syntax<Vec<usize>> for CpuList {
+    fn accepts(&self) -> String {
+        "a list such as 0,2-5,8-14:2, or \"\" for all".into()
+    }
+
+    fn parse(&self, text: &str) -> Result<Vec<usize>, String> {
+        let mut cpus = Vec::new();
+        for range in text.split_terminator(',') {
+            cpus.extend(Self::range(range).ok_or("argument must be a list of CPUs")?);
+        }
+        Ok(cpus)
+    }
+
+    fn show(&self, cpus: &Vec<usize>) -> String {
+        cpus.iter().map(usize::to_string).collect::<Vec<_>>().join(",")
+    }
+}

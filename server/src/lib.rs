@@ -1,0 +1,4 @@
+//! Evenkeel's Redis-compatible server: sockets, RESP, connection state and configuration.
+
+pub mod config;
+pub mod resp;
