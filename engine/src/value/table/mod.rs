@@ -4,6 +4,7 @@
 //! index and an arena of packed entries. A lookup misses the cache twice, once in each. Segments
 //! split, join and compact one at a time, so no change costs more than rebuilding one of them.
 
+mod arena;
 mod directory;
 mod segment;
 mod slots;
@@ -22,7 +23,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed as hash_with_seed;
 pub type Pair<'a> = (&'a [u8], &'a [u8]);
 
 /// One call of [`Table::shed`] frees about this much, counting each allocation as a little more.
-const SHED_BYTES: usize = 256 << 10;
+const SHED_BYTES: usize = 128 << 10;
 const SHED_BYTES_PER_ALLOCATION: usize = 512;
 
 /// A map that grows, shrinks and is freed in small steps.
@@ -168,11 +169,10 @@ impl Table {
     }
 
     fn add(&mut self, hash: u64, key: &[u8], value: &[u8]) {
-        let inline_bytes = segment::inline_bytes(key, value);
         let index = loop {
             match self.directory.locate(hash) {
-                Some((index, segment)) if segment.has_room(inline_bytes) => break index,
-                Some((index, _)) => self.split(index),
+                Some((index, segment)) if segment.is_full() => self.split(index),
+                Some((index, _)) => break index,
                 None => self.put(0, Segment::with_room(0, 1, 0)),
             }
         };

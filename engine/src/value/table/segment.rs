@@ -2,20 +2,19 @@
 
 use std::mem::take;
 
+use super::arena::{Arena, entry_bytes};
 use super::slots::Slots;
 use super::{Pair, hash_with_seed};
 
 /// A segment splits rather than hold more entries, or more arena bytes, than these.
 pub(super) const MAX_ENTRIES: usize = 512;
-const MAX_ARENA_BYTES: usize = 32 << 10;
+const MAX_ARENA_BYTES: usize = 28 << 10;
 
-/// An entry in the arena is: key length, value length, key, value.
-const HEADER_BYTES: usize = 2;
-/// A longer key and value get an allocation of their own, so that no rebuild copies them.
-const MAX_INLINE_BYTES: usize = u8::MAX as usize;
-/// Places from here on number the spills. Lower ones are offsets into the arena.
-const FIRST_SPILL: usize = MAX_ARENA_BYTES;
+/// Places from here on number the spills. Lower ones are in the arena, which with its removed
+/// entries and the unused ends of its pages stays below this.
+const FIRST_SPILL: usize = MAX_ARENA_BYTES * 2;
 
+/// An entry too long for the arena. It has an allocation of its own, which no rebuild copies.
 #[derive(Clone, Default)]
 struct Spill {
     hash: u64,
@@ -27,23 +26,16 @@ struct Spill {
 #[derive(Clone, Default)]
 pub(super) struct Segment {
     pub slots: Slots,
-    arena: Vec<u8>,
+    arena: Arena,
     spills: Vec<Spill>,
     spilled_bytes: usize,
-    dead_bytes: u32,
     /// The length of the prefix, in bits.
     pub depth: u32,
 }
 
-/// The arena bytes that an entry takes.
-pub(super) fn inline_bytes(key: &[u8], value: &[u8]) -> usize {
-    let bytes = key.len() + value.len();
-    if bytes > MAX_INLINE_BYTES { 0 } else { HEADER_BYTES + bytes }
-}
-
 impl Segment {
     pub fn with_room(depth: u32, entries: usize, arena_bytes: usize) -> Self {
-        let arena = Vec::with_capacity((arena_bytes + arena_bytes / 8).min(MAX_ARENA_BYTES));
+        let arena = Arena::expecting(arena_bytes);
         Self { slots: Slots::with_room(entries), arena, depth, ..Self::default() }
     }
 
@@ -53,11 +45,7 @@ impl Segment {
 
     pub fn bytes(&self) -> usize {
         let spills = self.spills.capacity() * size_of::<Spill>() + self.spilled_bytes;
-        self.slots.bytes() + self.arena.capacity() + spills
-    }
-
-    fn live_bytes(&self) -> usize {
-        self.arena.len() - self.dead_bytes as usize
+        self.slots.bytes() + self.arena.bytes() + spills
     }
 
     pub fn tag(&self, hash: u64) -> u16 {
@@ -70,9 +58,7 @@ impl Segment {
             let spill = &self.spills[number];
             return spill.bytes.split_at(spill.key_len);
         }
-        let entry = &self.arena[usize::from(place)..];
-        let (key, rest) = entry[HEADER_BYTES..].split_at(entry[0].into());
-        (key, &rest[..entry[1].into()])
+        self.arena.pair(place)
     }
 
     pub fn hash(&self, place: u16, seed: u64) -> u64 {
@@ -94,29 +80,19 @@ impl Segment {
             let spill = &mut self.spills[number];
             return &mut spill.bytes[spill.key_len..];
         }
-        let entry = &mut self.arena[usize::from(place)..];
-        let (key_len, value_len) = (usize::from(entry[0]), usize::from(entry[1]));
-        &mut entry[HEADER_BYTES + key_len..][..value_len]
+        self.arena.value_mut(place)
     }
 
-    /// Leaves an eighth of the arena free, or a full segment would compact on every change.
-    pub fn has_room(&self, inline_bytes: usize) -> bool {
-        self.len() < MAX_ENTRIES && self.live_bytes() + inline_bytes < MAX_ARENA_BYTES / 8 * 7
+    pub fn is_full(&self) -> bool {
+        self.len() >= MAX_ENTRIES || self.arena.live_bytes() >= MAX_ARENA_BYTES
     }
 
-    /// Adds a key that is absent, to a segment that has room.
+    /// Adds a key that is absent, to a segment that is not full.
     pub fn add(&mut self, hash: u64, key: &[u8], value: &[u8]) {
-        let place = match inline_bytes(key, value) {
-            0 => {
+        let place = match entry_bytes(key, value) {
+            Some(_) => self.arena.push(key, value),
+            None => {
                 self.spill(Spill { hash, key_len: key.len(), bytes: [key, value].concat().into() })
-            }
-            bytes => {
-                self.reserve(bytes);
-                let place = self.arena.len() as u16;
-                self.arena.extend_from_slice(&[key.len() as u8, value.len() as u8]);
-                self.arena.extend_from_slice(key);
-                self.arena.extend_from_slice(value);
-                place
             }
         };
         self.slots.insert(self.tag(hash), place);
@@ -126,21 +102,6 @@ impl Segment {
         self.spilled_bytes += spill.bytes.len();
         self.spills.push(spill);
         (FIRST_SPILL + self.spills.len() - 1) as u16
-    }
-
-    /// Grows by eighths: doubling would waste a third of the memory.
-    fn reserve(&mut self, bytes: usize) {
-        if self.arena.len() + bytes <= self.arena.capacity() {
-            return;
-        }
-        if self.dead_bytes as usize > self.arena.len() / 8
-            || self.arena.len() + bytes > MAX_ARENA_BYTES
-        {
-            self.compact(bytes);
-        } else {
-            let len = self.arena.len();
-            self.arena.reserve_exact((bytes + len / 8 + 64).min(MAX_ARENA_BYTES - len));
-        }
     }
 
     pub fn remove(&mut self, position: usize, place: u16) {
@@ -154,31 +115,25 @@ impl Segment {
                 self.slots.set_place(slot.expect("every spill has a slot").0, place);
             }
         } else {
-            let (key, value) = self.pair(place);
-            self.dead_bytes += inline_bytes(key, value) as u32;
+            self.arena.release(place);
         }
-        if self.dead_bytes as usize > self.arena.len() / 2 || self.slots.is_sparse() {
-            self.compact(0);
+        if self.arena.is_sparse() || self.slots.is_sparse() {
+            self.compact();
         }
     }
 
     /// Moves an entry in from a segment that is being taken apart.
-    fn adopt(&mut self, tag: u16, arena: &[u8], spills: &mut [Spill], place: u16) {
+    fn adopt(&mut self, tag: u16, arena: &Arena, spills: &mut [Spill], place: u16) {
         let new_place = match usize::from(place).checked_sub(FIRST_SPILL) {
             Some(number) => self.spill(take(&mut spills[number])),
-            None => {
-                let entry = &arena[usize::from(place)..];
-                let bytes = HEADER_BYTES + usize::from(entry[0]) + usize::from(entry[1]);
-                self.arena.extend_from_slice(&entry[..bytes]);
-                (self.arena.len() - bytes) as u16
-            }
+            None => self.arena.push_entry(arena.entry(place)),
         };
         self.slots.insert(tag, new_place);
     }
 
     #[cold]
-    fn compact(&mut self, spare_bytes: usize) {
-        let fresh = Self::with_room(self.depth, self.len(), self.live_bytes() + spare_bytes);
+    fn compact(&mut self) {
+        let fresh = Self::with_room(self.depth, self.len(), self.arena.live_bytes());
         let mut old = std::mem::replace(self, fresh);
         for (tag, place) in old.slots.iter_from(0) {
             self.adopt(tag, &old.arena, &mut old.spills, place);
@@ -200,7 +155,7 @@ impl Segment {
         for (tag, place) in self.slots.iter_from(0) {
             let (key, value) = self.pair(place);
             sizes[side(tag)].0 += 1;
-            sizes[side(tag)].1 += inline_bytes(key, value);
+            sizes[side(tag)].1 += entry_bytes(key, value).unwrap_or(0);
         }
         let mut halves =
             sizes.map(|(entries, bytes)| Self::with_room(self.depth + 1, entries, bytes));
@@ -212,13 +167,13 @@ impl Segment {
     pub fn should_join(&self, sibling: &Self) -> bool {
         self.depth == sibling.depth
             && self.len() + sibling.len() <= MAX_ENTRIES / 3
-            && self.live_bytes() + sibling.live_bytes() <= MAX_ARENA_BYTES / 3
+            && self.arena.live_bytes() + sibling.arena.live_bytes() <= MAX_ARENA_BYTES / 3
     }
 
     /// Undoes a split.
     pub fn join(self, sibling: Self, seed: u64) -> Self {
         let (entries, bytes) =
-            (self.len() + sibling.len(), self.live_bytes() + sibling.live_bytes());
+            (self.len() + sibling.len(), self.arena.live_bytes() + sibling.arena.live_bytes());
         let mut joined = Self::with_room(self.depth - 1, entries, bytes);
         for half in [self, sibling] {
             half.bequeath(seed, std::slice::from_mut(&mut joined), |_| 0);
