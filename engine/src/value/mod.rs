@@ -5,14 +5,17 @@
 
 pub mod bitmap;
 pub mod extended;
+pub mod framed;
 pub mod geo;
 pub mod glob;
 pub mod hash;
 pub mod hyperloglog;
 mod limits;
+pub mod list;
 pub mod number;
 pub mod packed;
 pub mod set;
+pub mod stream;
 pub mod string;
 pub mod subsequence;
 pub mod table;
