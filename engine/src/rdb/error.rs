@@ -2,6 +2,8 @@
 
 use std::io;
 
+const MAX_SHOWN_KEY_BYTES: usize = 256;
+
 /// The result of reading RDB data.
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -35,7 +37,7 @@ pub enum Error {
     InKey {
         /// The key's database.
         db: u64,
-        /// The key.
+        /// The key, or the start of a long one.
         key: Vec<u8>,
         /// What is wrong with it.
         cause: Box<Error>,
@@ -48,4 +50,20 @@ pub enum Error {
         /// What is wrong there.
         cause: Box<Error>,
     },
+}
+
+impl Error {
+    /// Names the key that this error concerns.
+    #[cold]
+    pub fn in_key(self, db: u64, key: &[u8]) -> Self {
+        // A damaged length can make a key out of megabytes of anything.
+        let key = key[..key.len().min(MAX_SHOWN_KEY_BYTES)].to_vec();
+        Self::InKey { db, key, cause: Box::new(self) }
+    }
+
+    /// Says how many bytes had been read when this error was found.
+    #[cold]
+    pub fn at(self, offset: u64) -> Self {
+        Self::At { offset, cause: Box::new(self) }
+    }
 }

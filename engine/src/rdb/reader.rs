@@ -106,6 +106,11 @@ impl<'a> Reader<'a> {
         Ok(self.raw(1)?[0])
     }
 
+    /// The next byte, left unread.
+    pub fn peek(&mut self) -> Result<u8> {
+        self.byte().inspect(|_| self.at -= 1)
+    }
+
     /// A Unix time in milliseconds: eight bytes, little-endian.
     #[inline]
     pub fn millis(&mut self) -> Result<i64> {
