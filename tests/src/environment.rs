@@ -62,11 +62,16 @@ fn workspace() -> &'static Path {
 pub fn test_data(name: &str) -> Option<PathBuf> {
     let root: Option<PathBuf> = setting("EVENKEEL_TEST_DATA");
     if root.is_none() {
-        // The harness would swallow `eprintln!` from a test that passes.
-        let note = format!("SKIPPED: a test of {name}, since EVENKEEL_TEST_DATA is unset\n");
-        stderr().write_all(note.as_bytes()).expect("a writable standard error");
+        report_skip(&format!("a test of {name}, since EVENKEEL_TEST_DATA is unset"));
     }
     Some(workspace().join(root?).join(name))
+}
+
+/// Says what goes untested, even though the test passes.
+pub fn report_skip(what: &str) {
+    // The harness would swallow `eprintln!`.
+    let note = format!("SKIPPED: {what}\n");
+    stderr().write_all(note.as_bytes()).expect("a writable standard error");
 }
 
 /// Another server to compare with.

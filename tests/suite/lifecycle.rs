@@ -1,6 +1,6 @@
 //! Starting, stopping and coming back.
 
-use evenkeel_tests::{Contents, Server};
+use evenkeel_tests::{Contents, Server, report_skip, setting, testing_a_peer};
 
 fn server_with_data() -> (Server, Contents) {
     let server = Server::builder().shards(3).option("appendfsync", "always").start();
@@ -11,6 +11,19 @@ fn server_with_data() -> (Server, Contents) {
     let contents = Contents::of(&server);
     assert_eq!(contents.0.len(), 4);
     (server, contents)
+}
+
+#[test]
+fn the_suite_runs_on_the_back_end_that_it_asks_for() {
+    if testing_a_peer() {
+        return;
+    }
+    let backend = Server::builder().shards(1).start().client().info("io_backend");
+    match setting::<String>("EVENKEEL_IO_BACKEND").filter(|wanted| wanted != "auto") {
+        Some(wanted) => assert_eq!(backend, wanted),
+        None if backend == "epoll" => report_skip("io_uring, which this machine does not allow"),
+        None => assert_eq!(backend, "io_uring"),
+    }
 }
 
 #[test]

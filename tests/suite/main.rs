@@ -3,5 +3,14 @@
 // Clippy's allowance for tests covers `#[test]` functions, but not their helpers.
 #![allow(clippy::unwrap_used)]
 
+mod bad_input;
+mod blocking;
+mod cases;
 mod differential;
+mod dumps;
 mod lifecycle;
+mod order;
+mod pubsub;
+mod sampling;
+mod stock_clients;
+mod whole_kind;
