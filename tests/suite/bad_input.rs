@@ -159,6 +159,18 @@ fn a_request_past_the_query_buffer_limit_closes_its_connection() {
 }
 
 #[test]
+fn a_reply_past_the_output_buffer_limit_closes_its_connection() {
+    let server = builder().start();
+    let (mut greedy, mut other) = (server.client(), server.client());
+    other.call(&[&b"SET"[..], b"k", &vec![b'v'; MIB / 2]]);
+    other.check("CONFIG SET client-output-buffer-limit 'normal 1mb 0 0'", "OK");
+    greedy.check("PING", "PONG");
+    greedy.send(&format!("MGET{}", " k".repeat(128)));
+    other.wait_for_info("connected_clients", "1");
+    assert!(greedy.try_read().is_err(), "the whole reply arrived");
+}
+
+#[test]
 fn a_client_past_maxclients_is_told_so() {
     let server = builder().start();
     let mut first = server.client();

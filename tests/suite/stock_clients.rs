@@ -1,10 +1,11 @@
 //! Clients as they are shipped, with their default handshakes.
 
 use std::io::{Seek, Write};
+use std::net::{Ipv6Addr, TcpListener};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use evenkeel_tests::{Peer, Server};
+use evenkeel_tests::{Peer, Server, report_skip};
 
 /// Both of a program's outputs, once it has succeeded.
 #[track_caller]
@@ -48,6 +49,15 @@ fn redis_cli_on_a_unix_socket() {
     let mut cli = Command::new(Peer::Redis.program("cli"));
     assert_eq!(output_of(cli.arg("-s").arg(path).args(["INCR", "visits"])), "1\n");
     server.client().check("GET visits", r#""1""#);
+}
+
+#[test]
+fn redis_cli_over_ipv6() {
+    if TcpListener::bind((Ipv6Addr::LOCALHOST, 0)).is_err() {
+        return report_skip("IPv6, which this machine does not have");
+    }
+    let server = Server::builder().shards(2).option("bind", "127.0.0.1 ::1").start();
+    assert_eq!(output_of(&mut tool(Peer::Redis, "cli", &server, "-h ::1 PING")), "PONG\n");
 }
 
 #[test]
