@@ -1,0 +1,30 @@
+//! The log's bounds and pace.
+
+use std::time::Duration;
+
+/// A segment is left for the next once it holds this many bytes of records.
+pub const SEGMENT_BYTES: u64 = 64 << 20;
+/// A frame ends at the first turn that takes it past this size.
+pub const FRAME_BYTES: usize = 1 << 20;
+
+/// Writers wait while the log is this far behind.
+pub const MAX_BEHIND_BYTES: u64 = 64 << 20;
+/// Writers wait while the log is this far behind.
+pub const MAX_BEHIND: Duration = Duration::from_secs(3);
+
+/// The time between syncs under `everysec`.
+pub const SYNC_INTERVAL: Duration = Duration::from_secs(1);
+/// `everysec` syncs early at this many bytes, so that a fast writer is not held up.
+pub const EARLY_SYNC_BYTES: u64 = MAX_BEHIND_BYTES / 4;
+
+/// A write that has been blocked for this long is a stall.
+pub const STALL: Duration = Duration::from_millis(3);
+/// An idle log notes in an empty frame, after this long, that all of it is synced.
+pub const IDLE: Duration = Duration::from_millis(100);
+/// The pause before a failed write is tried again.
+pub const RETRY: Duration = Duration::from_millis(100);
+
+/// The room kept ahead on disk, so that admitted writes still fit when it fills up.
+pub const MIN_ROOM_BYTES: u64 = 256 << 10;
+/// The room kept ahead grows with the frames, up to this.
+pub const MAX_ROOM_BYTES: u64 = 16 << 20;

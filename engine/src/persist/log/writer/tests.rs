@@ -1,0 +1,154 @@
+use std::io::ErrorKind;
+
+use super::*;
+use crate::persist::Admission;
+use crate::persist::limits::{MAX_BEHIND, MAX_BEHIND_BYTES, RETRY};
+use crate::persist::link::NO_SNAPSHOT;
+
+/// A writer whose first segment is durable.
+fn writer(fsync: Fsync) -> Writer {
+    let mut writer = Writer::new(Chain::new(Vec::new(), 1, NO_SNAPSHOT, 0), true, fsync, 1 << 30);
+    write_all(&mut writer);
+    sync_all(&mut writer);
+    writer
+}
+
+fn finish(writer: &mut Writer, write: WriteOp, result: io::Result<()>) {
+    match write {
+        WriteOp::Append { frame, .. } => writer.finish_write(frame, result),
+        _ => writer.finish_write(Vec::new(), result),
+    }
+}
+
+fn write_all(writer: &mut Writer) {
+    while let Some(write) = writer.poll_write() {
+        finish(writer, write, Ok(()));
+    }
+}
+
+fn sync_all(writer: &mut Writer) -> Vec<SyncOp> {
+    std::iter::from_fn(|| writer.poll_sync().inspect(|_| writer.finish_sync(Ok(())))).collect()
+}
+
+#[test]
+fn everysec_releases_on_write_and_syncs_a_second_later() {
+    let mut writer = writer(Fsync::EverySecond);
+    writer.append(1, 1, b"a");
+    assert_eq!(writer.released(), 0);
+    write_all(&mut writer);
+    assert_eq!((writer.released(), writer.durable()), (1, 0));
+    assert_eq!((writer.poll_sync(), writer.poll_timeout()), (None, Some(SYNC_INTERVAL)));
+    writer.tick(SYNC_INTERVAL);
+    assert_eq!(sync_all(&mut writer), [SyncOp::Segment(1)]);
+    assert_eq!(writer.durable(), 1);
+}
+
+#[test]
+fn always_commits_in_groups_and_syncs_only_finished_writes() {
+    let mut writer = writer(Fsync::Always);
+    writer.append(1, 1, b"a");
+    write_all(&mut writer);
+    assert!(writer.poll_sync().is_some());
+    writer.append(2, 1, b"b");
+    writer.append(3, 1, b"c");
+    write_all(&mut writer);
+    writer.finish_sync(Ok(()));
+    assert_eq!(writer.released(), 1);
+    assert_eq!(sync_all(&mut writer).len(), 1);
+    assert_eq!(writer.released(), 3);
+}
+
+#[test]
+fn a_stall_frees_replies_except_under_always() {
+    for (fsync, released) in [(Fsync::EverySecond, 2), (Fsync::No, 2), (Fsync::Always, 0)] {
+        let mut writer = writer(fsync);
+        writer.append(1, 1, b"a");
+        let write = writer.poll_write().unwrap();
+        writer.declare_stall(writer.stall_due_at().unwrap());
+        writer.append(2, 1, b"b");
+        assert_eq!(writer.released(), released);
+        finish(&mut writer, write, Ok(()));
+        writer.append(3, 1, b"c");
+        assert!(writer.released() < 3, "replies wait again once the disk moves");
+    }
+}
+
+#[test]
+fn writers_wait_when_the_log_is_too_far_behind() {
+    for (fsync, admission) in [(Fsync::EverySecond, Admission::Wait), (Fsync::No, Admission::Go)] {
+        let mut late = writer(fsync);
+        late.append(1, 1, b"a");
+        late.tick(Duration::ZERO);
+        late.tick(MAX_BEHIND / 2);
+        assert_eq!(late.admission(), Admission::Go);
+        late.tick(MAX_BEHIND);
+        assert_eq!(late.admission(), Admission::Wait);
+        write_all(&mut late);
+        assert_eq!(late.admission(), admission, "`no` counts unwritten bytes only");
+        sync_all(&mut late);
+        assert_eq!(late.admission(), Admission::Go);
+
+        let mut long = writer(fsync);
+        long.append(1, 1, &vec![0; MAX_BEHIND_BYTES as usize]);
+        assert_eq!(long.admission(), Admission::Wait);
+    }
+}
+
+#[test]
+fn a_full_disk_refuses_new_writes_and_takes_the_admitted_ones() {
+    let mut writer = writer(Fsync::Always);
+    writer.append(1, 1, &[0; 300 << 10]);
+    let write = writer.poll_write().unwrap();
+    finish(&mut writer, write, Ok(()));
+    writer.append(2, 1, b"admitted");
+    assert!(matches!(writer.poll_write(), Some(WriteOp::Reserve { .. })));
+    writer.finish_write(Vec::new(), Err(ErrorKind::StorageFull.into()));
+    write_all(&mut writer);
+    sync_all(&mut writer);
+    assert_eq!((writer.released(), writer.admission()), (2, Admission::Refuse));
+    writer.tick(RETRY);
+    write_all(&mut writer);
+    assert_eq!(writer.admission(), Admission::Go);
+}
+
+#[test]
+fn only_a_snapshot_makes_up_for_a_failed_sync() {
+    let mut writer = writer(Fsync::Always);
+    writer.append(1, 1, b"a");
+    write_all(&mut writer);
+    writer.poll_sync().unwrap();
+    writer.finish_sync(Err(ErrorKind::Other.into()));
+    writer.tick(MAX_BEHIND);
+    let cut = writer.cut(true);
+    write_all(&mut writer);
+    assert_eq!((writer.poll_sync(), writer.released()), (None, 0));
+    assert_eq!(writer.admission(), Admission::Refuse);
+    writer.cover(&cut);
+    assert_eq!(writer.released(), 1);
+    assert_eq!(sync_all(&mut writer), [SyncOp::Segment(2), SyncOp::Directory]);
+    assert_eq!((writer.admission(), writer.removable()), (Admission::Go, vec![1]));
+}
+
+#[test]
+fn rotation_does_not_wait_for_a_sync() {
+    let mut writer = writer(Fsync::EverySecond);
+    writer.append(1, 1, b"a");
+    writer.cut(true);
+    writer.append(2, 1, b"b");
+    write_all(&mut writer);
+    assert_eq!(writer.released(), 2);
+    assert_eq!(sync_all(&mut writer), [SyncOp::Segment(1), SyncOp::Segment(2), SyncOp::Directory]);
+}
+
+#[test]
+fn an_idle_log_vouches_for_its_last_frame_once() {
+    let mut writer = writer(Fsync::Always);
+    writer.append(1, 1, b"a");
+    write_all(&mut writer);
+    sync_all(&mut writer);
+    writer.tick(IDLE);
+    let write = writer.poll_write().unwrap();
+    assert!(matches!(write, WriteOp::Append { offset, synced, .. } if synced.offset == offset));
+    finish(&mut writer, write, Ok(()));
+    assert_eq!((writer.poll_sync(), writer.poll_timeout()), (None, None));
+}
