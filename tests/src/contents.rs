@@ -51,6 +51,20 @@ impl Contents {
         Self(entries)
     }
 
+    /// Blanks each consumer group's lag, which Valkey estimates by other rules than Redis.
+    pub fn without_lag(mut self) -> Self {
+        for entry in self.0.values_mut().filter(|entry| entry.kind == "stream") {
+            entry.value.visit(&mut |value| {
+                for pair in value.children_mut().chunks_exact_mut(2) {
+                    if *pair[0] == Value::bulk("lag") && !matches!(pair[1], Value::Bulk(_)) {
+                        *pair[1] = Value::Null;
+                    }
+                }
+            });
+        }
+        self
+    }
+
     /// A description of each key that differs. Deadlines may be `slack_ms` apart.
     pub fn differences(&self, expected: &Self, slack_ms: u64) -> Vec<String> {
         let names: BTreeSet<_> = self.0.keys().chain(expected.0.keys()).collect();
@@ -84,7 +98,7 @@ impl Entry {
 }
 
 /// The parts of two long ASCII texts around their first difference.
-fn excerpts(left: &str, right: &str) -> (String, String) {
+pub fn excerpts(left: &str, right: &str) -> (String, String) {
     let common = left.chars().zip(right.chars()).take_while(|(a, b)| a == b).count();
     let start = common.saturating_sub(160);
     let lead = if start > 0 { "..." } else { "" };

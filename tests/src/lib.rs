@@ -25,7 +25,7 @@ mod words;
 
 pub use builder::Builder;
 pub use client::Client;
-pub use contents::{Contents, Entry, portable_stream_info};
+pub use contents::{Contents, Entry, excerpts, portable_stream_info};
 pub use environment::{Peer, binary, report_skip, setting, test_data, testing_a_peer};
 pub use server::Server;
 pub use value::Value;

@@ -19,7 +19,7 @@ fn every_dump_that_a_peer_loads_gives_the_same_contents() {
             continue;
         };
         compared += 1;
-        let found = compare(dump, &Contents::of(&peer));
+        let found = compare(dump, &Contents::of(&peer).without_lag());
         faults.extend(found.iter().take(3).map(|fault| format!("{name}: {fault}")));
     }
     assert!(compared > 0, "no dumps were found");
@@ -36,10 +36,10 @@ fn compare(dump: Vec<u8>, expected: &Contents) -> Vec<String> {
         Ok(server) => server,
         Err(log) => return vec![format!("refused: {log}")],
     };
-    let mut faults = Contents::of(&server).differences(expected, 0);
+    let mut faults = Contents::of(&server).without_lag().differences(expected, 0);
     if faults.is_empty() {
         server.restart();
-        let again = Contents::of(&server).differences(expected, 0);
+        let again = Contents::of(&server).without_lag().differences(expected, 0);
         faults.extend(again.iter().map(|fault| format!("after a restart, {fault}")));
     }
     faults

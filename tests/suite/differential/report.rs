@@ -1,9 +1,8 @@
 //! Mismatches, each with the commands that led to it.
 
 use std::collections::BTreeMap;
-use std::fmt::Display;
 
-use evenkeel_tests::{Value, setting, show};
+use evenkeel_tests::{Value, excerpts, setting, show};
 
 use super::compare::word;
 use super::generator::Line;
@@ -32,7 +31,8 @@ impl Report {
 
     pub fn add_reply(&mut self, subject: &str, line: &Line, expected: &Value, found: &Value) {
         let kind = format!("{subject} {} {} {}", word(line, 0), kind_of(expected), kind_of(found));
-        let (command, expected, found) = (clip(show(&line.command)), clip(expected), clip(found));
+        let command = clip(show(&line.command));
+        let (expected, found) = excerpts(&expected.to_string(), &found.to_string());
         let text = format!("{subject} {command}\n  expected {expected}\n  found    {found}");
         self.add(kind, &text, |key| line.keys.iter().any(|own| own == key));
     }
@@ -81,7 +81,6 @@ fn kind_of(reply: &Value) -> String {
     }
 }
 
-fn clip(shown: impl Display) -> String {
-    let text = shown.to_string();
+fn clip(text: String) -> String {
     if text.len() > 400 { format!("{text:.400}... ({} characters)", text.len()) } else { text }
 }

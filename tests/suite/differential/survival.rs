@@ -52,7 +52,7 @@ fn transfer(source: &Server, target: Builder, when: &str, report: &mut Report) {
             to.call(&[b"RESTORE", &key[..], deadline_ms.as_bytes(), payload.bytes(), b"ABSTTL"]);
         assert_eq!(reply, Value::Simple("OK".into()), "RESTORE of {payload}, a {}", entry.kind);
     }
-    compare(&target, &contents, when, report);
+    compare(Contents::of(&target), &contents, when, report);
 }
 
 /// The server must have automatic snapshots off, so that its data is in the log alone.
@@ -63,27 +63,27 @@ pub fn check_files(mut server: Server, report: &mut Report) {
     server.start_again();
     // Redis's own log forgets some details, such as how often a pending entry was read again.
     if !testing_a_peer() {
-        compare(&server, &contents, "after replaying the log", report);
+        compare(Contents::of(&server), &contents, "after replaying the log", report);
     }
 
     let contents = Contents::of(&server);
     server.client().check("SAVE", "OK");
     let snapshot = fs::read(server.dir().join("dump.rdb")).unwrap();
-    let mut loaders = vec![("the server", Server::builder().shards(2).in_memory())];
-    loaders.push(("Redis", Peer::Redis.builder()));
+    let load = |builder: Builder| Contents::of(&builder.file("dump.rdb", snapshot.clone()).start());
+    let own = load(Server::builder().shards(2).in_memory());
+    compare(own, &contents, "after loading the snapshot", report);
+    compare(load(Peer::Redis.builder()), &contents, "after Redis loaded the snapshot", report);
+
     let mut field_deadlines = contents.0.values().flat_map(|entry| &entry.deadlines_ms[1..]);
     // Valkey reads no version after 11, and none before 12 holds the deadlines of fields.
     if field_deadlines.all(|deadline_ms| *deadline_ms == -1) && !testing_a_peer() {
-        loaders.push(("Valkey", Peer::Valkey.builder()));
-    }
-    for (name, builder) in loaders {
-        let loaded = builder.file("dump.rdb", snapshot.clone()).start();
-        compare(&loaded, &contents, &format!("after {name} loaded the snapshot"), report);
+        let found = load(Peer::Valkey.builder()).without_lag();
+        compare(found, &contents.without_lag(), "after Valkey loaded the snapshot", report);
     }
 }
 
-fn compare(server: &Server, expected: &Contents, when: &str, report: &mut Report) {
-    for difference in Contents::of(server).differences(expected, 0) {
+fn compare(found: Contents, expected: &Contents, when: &str, report: &mut Report) {
+    for difference in found.differences(expected, 0) {
         report.add_contents(when, &difference);
     }
 }
