@@ -1,6 +1,19 @@
 //! A thread-per-core cache and storage engine.
 
+pub mod args;
+pub mod commands;
+mod db;
+mod error;
+pub mod exec;
+pub mod memory;
 pub mod persist;
 pub mod rdb;
+pub mod record;
+pub mod reply;
+pub mod shard;
 pub mod sys;
+pub mod tx;
 pub mod value;
+
+pub use db::{Builder, Db};
+pub use error::{Error, Result};

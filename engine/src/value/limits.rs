@@ -3,7 +3,7 @@
 /// Where collections leave their packed form. Each field is the Redis option of that name.
 ///
 /// No value stays packed past [`MAX_PACKED_BYTES`](super::MAX_PACKED_BYTES), whatever these say.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
     /// The most fields in a packed hash.
     pub hash_max_listpack_entries: usize,

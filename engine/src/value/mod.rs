@@ -197,6 +197,23 @@ impl<'a> AnyView<'a> {
         }
     }
 
+    /// The name that Redis's `OBJECT ENCODING` gives such a value.
+    pub fn encoding(self, limits: &Limits) -> &'static str {
+        let encoding = match self.kind() {
+            Kind::String => Self::encoding_as::<string::Str>,
+            Kind::List => Self::encoding_as::<list::List>,
+            Kind::Set => Self::encoding_as::<set::Set>,
+            Kind::SortedSet => Self::encoding_as::<zset::SortedSet>,
+            Kind::Hash => Self::encoding_as::<hash::Hash>,
+            Kind::Stream => Self::encoding_as::<stream::Stream>,
+        };
+        encoding(self, limits)
+    }
+
+    fn encoding_as<T: Type>(self, limits: &Limits) -> &'static str {
+        T::encoding(self.downcast().expect("a kind has one type"), limits)
+    }
+
     /// An owned copy.
     pub fn duplicate(self) -> AnyValue {
         match self {

@@ -1,0 +1,186 @@
+//! A command's arguments, as spans over whatever buffer they arrived in.
+
+use std::ops::Index;
+
+use crate::error::{Error, Result};
+
+/// Where one argument lies in a buffer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Span {
+    /// Its first byte.
+    pub start: u32,
+    /// The byte after its last.
+    pub end: u32,
+}
+
+/// Arguments, and a cursor that takes them from the front. A whole command starts with its name.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Args<'a> {
+    bytes: &'a [u8],
+    spans: &'a [Span],
+}
+
+impl<'a> Args<'a> {
+    /// The arguments that `spans` mark in `bytes`, in ascending order.
+    #[inline]
+    pub fn new(bytes: &'a [u8], spans: &'a [Span]) -> Self {
+        Self { bytes, spans }
+    }
+
+    /// How many are left.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.spans.len()
+    }
+
+    /// Whether none is left.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.spans.is_empty()
+    }
+
+    /// The argument at `position`.
+    #[inline]
+    pub fn get(&self, position: usize) -> Option<&'a [u8]> {
+        self.spans.get(position).map(|span| &self.bytes[span.start as usize..span.end as usize])
+    }
+
+    /// Those that are left, without moving the cursor.
+    #[inline]
+    pub fn iter(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = &'a [u8]> + ExactSizeIterator + Clone + use<'a> {
+        let bytes = self.bytes;
+        self.spans.iter().map(move |span| &bytes[span.start as usize..span.end as usize])
+    }
+
+    /// Those that are left, two at a time. An odd one is left out.
+    #[inline]
+    pub fn pairs(&self) -> impl ExactSizeIterator<Item = (&'a [u8], &'a [u8])> + Clone + use<'a> {
+        self.iter().step_by(2).zip(self.iter().skip(1).step_by(2))
+    }
+
+    /// Takes the next one, if there is one.
+    #[inline]
+    pub fn pop(&mut self) -> Option<&'a [u8]> {
+        let first = self.get(0)?;
+        self.spans = &self.spans[1..];
+        Some(first)
+    }
+
+    /// Takes the next `count`, if there are that many.
+    #[inline]
+    pub fn split_off(&mut self, count: usize) -> Option<Self> {
+        Some(Self { bytes: self.bytes, spans: self.spans.split_off(..count)? })
+    }
+
+    /// Takes the next one if it is `word`, in any letter case.
+    #[inline]
+    pub fn accept(&mut self, word: &str) -> bool {
+        self.get(0).is_some_and(|first| first.eq_ignore_ascii_case(word.as_bytes()))
+            && self.pop().is_some()
+    }
+
+    /// Takes the next one if it is among `words`, and returns what stands beside it there.
+    #[inline]
+    pub fn choose<T: Copy>(&mut self, words: &[(&str, T)]) -> Option<T> {
+        words.iter().find(|(word, _)| self.accept(word)).map(|(_, meaning)| *meaning)
+    }
+
+    /// A syntax error if any is left.
+    #[inline]
+    pub fn finish(&self) -> Result<()> {
+        if self.is_empty() { Ok(()) } else { Err(Error::Syntax) }
+    }
+}
+
+impl Index<usize> for Args<'_> {
+    type Output = [u8];
+
+    #[inline]
+    fn index(&self, position: usize) -> &[u8] {
+        let span = self.spans[position];
+        &self.bytes[span.start as usize..span.end as usize]
+    }
+}
+
+/// Arguments that own their bytes.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    bytes: Vec<u8>,
+    spans: Vec<Span>,
+}
+
+impl Request {
+    /// The most bytes that it can hold.
+    pub const MAX_BYTES: usize = u32::MAX as usize;
+
+    /// All its arguments.
+    #[inline]
+    pub fn args(&self) -> Args<'_> {
+        Args::new(&self.bytes, &self.spans)
+    }
+
+    /// Some of its arguments.
+    #[inline]
+    pub fn slice(&self, positions: std::ops::Range<usize>) -> Args<'_> {
+        Args::new(&self.bytes, &self.spans[positions])
+    }
+
+    /// The bytes that it holds.
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// Adds one argument.
+    #[inline]
+    pub fn push(&mut self, argument: &[u8]) {
+        let start = self.bytes.len() as u32;
+        self.append_bytes(argument);
+        self.spans.push(Span { start, end: self.bytes.len() as u32 });
+    }
+
+    /// Adds several with one copy, which takes along whatever lies between them.
+    #[inline]
+    pub fn append(&mut self, args: Args<'_>) {
+        let (Some(first), Some(last)) = (args.spans.first(), args.spans.last()) else { return };
+        let shift = (self.bytes.len() as u32).wrapping_sub(first.start);
+        self.append_bytes(&args.bytes[first.start as usize..last.end as usize]);
+        let shifted = |span: &Span| Span {
+            start: span.start.wrapping_add(shift),
+            end: span.end.wrapping_add(shift),
+        };
+        self.spans.extend(args.spans.iter().map(shifted));
+    }
+
+    /// Empties it, and keeps at most `keep_bytes` of its memory.
+    pub fn clear(&mut self, keep_bytes: usize) {
+        self.bytes.clear();
+        self.bytes.shrink_to(keep_bytes);
+        self.spans.clear();
+        self.spans.shrink_to(keep_bytes / size_of::<Span>());
+    }
+
+    #[inline]
+    fn append_bytes(&mut self, more: &[u8]) {
+        assert!(self.bytes.len() + more.len() <= Self::MAX_BYTES, "a request is under 4 GiB");
+        self.bytes.extend_from_slice(more);
+    }
+}
+
+impl From<Args<'_>> for Request {
+    fn from(args: Args<'_>) -> Self {
+        let mut request = Self::default();
+        request.append(args);
+        request
+    }
+}
+
+impl<A: AsRef<[u8]>> FromIterator<A> for Request {
+    fn from_iter<I: IntoIterator<Item = A>>(arguments: I) -> Self {
+        let mut request = Self::default();
+        arguments.into_iter().for_each(|argument| request.push(argument.as_ref()));
+        request
+    }
+}

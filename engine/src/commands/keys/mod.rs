@@ -1,0 +1,7 @@
+//! Commands on keys of any type, and on whole databases.
+
+pub mod basic;
+pub mod databases;
+pub mod expire;
+pub mod object;
+pub mod scan;

@@ -1,0 +1,46 @@
+//! Every command on data, each declared once beside the one function that runs it.
+
+pub(crate) mod keys;
+pub(crate) mod options;
+pub mod spec;
+pub(crate) mod string;
+
+use std::sync::LazyLock;
+
+use spec::{Command, Handler, Table};
+
+use crate::args::Args;
+use crate::error::{Error, Result};
+
+/// The engine's commands.
+pub static TABLE: LazyLock<Table<Handler>> = LazyLock::new(|| {
+    Table::new(&[
+        keys::basic::COMMANDS,
+        keys::databases::COMMANDS,
+        keys::expire::COMMANDS,
+        keys::object::COMMANDS,
+        keys::scan::COMMANDS,
+        string::counter::COMMANDS,
+        string::get::COMMANDS,
+        string::range::COMMANDS,
+        string::set::COMMANDS,
+    ])
+});
+
+/// The command that `args` call, if it exists and their number is right.
+#[inline]
+pub fn lookup(args: Args<'_>) -> Result<&'static Command> {
+    TABLE.lookup(args).unwrap_or_else(|| Err(Error::unknown_command(args)))
+}
+
+/// What nearly every family uses.
+mod prelude {
+    pub(crate) use super::spec::commands;
+    pub use super::spec::*;
+    pub use crate::args::Args;
+    pub use crate::error::{Error, Result};
+    pub use crate::reply::*;
+    pub use crate::tx::*;
+    pub use crate::value::number::{self, Text};
+    pub use crate::value::*;
+}

@@ -1,0 +1,6 @@
+//! Strings and counters.
+
+pub mod counter;
+pub mod get;
+pub mod range;
+pub mod set;

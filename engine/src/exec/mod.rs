@@ -1,0 +1,38 @@
+//! Routing and ordering: many shards, one history.
+//!
+//! A [`Worker`] splits a turn's commands into one part for each shard, and publishes the parts
+//! under the token, so that every shard sees turns in the same order. Whatever needs several
+//! shards at once keeps the token instead, and borrows them in a [`Session`].
+
+mod home;
+mod journal;
+mod order;
+mod part;
+mod route;
+mod seat;
+mod session;
+mod shared;
+mod turn;
+mod waiters;
+mod watch;
+mod worker;
+
+pub use journal::{Admission, Journal};
+pub use session::Session;
+pub(crate) use shared::{Blueprint, Shared};
+pub use turn::Delivery;
+pub use watch::Watch;
+pub use worker::{Pushed, WaitId, Worker};
+
+use crate::reply::Protocol;
+
+/// Whose command it is, and how it is to be run and answered.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Client {
+    /// The host's name for the client, which comes back with each [`Delivery`].
+    pub tag: u64,
+    /// The selected database.
+    pub db: usize,
+    /// The encoding of its replies.
+    pub protocol: Protocol,
+}

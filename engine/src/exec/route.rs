@@ -1,0 +1,284 @@
+//! Building a turn: which shard gets each command, and publishing the parts.
+
+use std::mem;
+use std::sync::Arc;
+
+use super::home::Home;
+use super::part::{Part, Target};
+use super::shared::{Shared, Token};
+use super::turn::{Merge, Turn};
+use super::{Client, Session};
+use crate::args::{Args, Request};
+use crate::commands::spec::{Command, Flag};
+use crate::shard::{MAX_SHARDS, key_id};
+use crate::tx::Class;
+
+/// A part of at most this many commands is run by its publisher if the shard is free, which
+/// costs less than waking the owner and being woken in return.
+const RUN_IN_PLACE_OPS: usize = 128;
+/// A turn is published early when a part holds this much.
+const PART_LIMIT_BYTES: usize = Request::MAX_BYTES / 4;
+const SPARE_PARTS_LIMIT: usize = 2 * MAX_SHARDS;
+
+/// The turn that is being built.
+pub struct Router {
+    pub turn: Turn,
+    /// The number of that turn.
+    pub number: u64,
+    pub home: Arc<Home>,
+    pub replaying: bool,
+    /// The shards that have an unpublished part, and for each its position in the turn.
+    open: u64,
+    positions: [u32; MAX_SHARDS],
+    /// Whether an unpublished part may write.
+    writes: bool,
+    is_full: bool,
+    /// The shards whose parts were published and not yet seen to.
+    unattended: u64,
+    /// Of those, the ones with much to do.
+    heavy: u64,
+    keys: Vec<(usize, usize, Target)>,
+    #[allow(clippy::vec_box, reason = "parts travel boxed")]
+    spare_parts: Vec<Box<Part>>,
+}
+
+impl Router {
+    pub fn new(home: Arc<Home>, replaying: bool) -> Self {
+        let (turn, keys, spare_parts) = Default::default();
+        let positions = [0; MAX_SHARDS];
+        Self {
+            turn,
+            number: 0,
+            home,
+            replaying,
+            open: 0,
+            positions,
+            writes: false,
+            is_full: false,
+            unattended: 0,
+            heavy: 0,
+            keys,
+            spare_parts,
+        }
+    }
+
+    /// Adds a command to the parts. False if it needs to borrow shards instead.
+    #[inline]
+    pub fn route(
+        &mut self,
+        shared: &Shared,
+        client: Client,
+        command: &'static Command,
+        args: Args<'_>,
+    ) -> bool {
+        if command.is(Flag::Borrows) || command.is(Flag::Blocking) {
+            return false;
+        }
+        let placement = shared.common.placement;
+        let locate = |position: usize, written| {
+            let key = &args[position];
+            let hash = placement.hash(key);
+            (placement.shard_of(key, hash), Target { hash, db: client.db as u32, written })
+        };
+        let writes = command.is(Flag::Writes);
+        if let Some(position) = command.only_key() {
+            let (shard, target) = locate(position, writes);
+            self.add(shard, &[target], client, command, &[args], Merge::Whole);
+        } else {
+            let mut keys = mem::take(&mut self.keys);
+            keys.clear();
+            command.for_each_key(args, &mut |position, rights| {
+                let (shard, target) = locate(position, rights.writes);
+                keys.push((position, shard, target));
+            });
+            let routed = self.route_keys(&keys, client, command, args);
+            self.keys = keys;
+            if !routed {
+                return false;
+            }
+        }
+        self.writes |= writes;
+        if self.is_full {
+            self.publish(shared);
+        }
+        true
+    }
+
+    fn route_keys(
+        &mut self,
+        keys: &[(usize, usize, Target)],
+        client: Client,
+        command: &'static Command,
+        args: Args<'_>,
+    ) -> bool {
+        let first_shard = keys.first().map_or(0, |(_, shard, _)| *shard);
+        if keys.iter().all(|(_, shard, _)| *shard == first_shard) {
+            self.part(first_shard).targets.extend(keys.iter().map(|(_, _, target)| *target));
+            self.add(first_shard, &[], client, command, &[args], Merge::Whole);
+            return true;
+        }
+        let stride = keys[1].0 - keys[0].0;
+        let splits = [
+            (Flag::SplitSum, Merge::Addend),
+            (Flag::SplitArray, Merge::Element),
+            (Flag::SplitOk, Merge::Dropped),
+        ];
+        let split = splits
+            .into_iter()
+            .find(|(flag, _)| command.is(*flag) && args.len() == 1 + keys.len() * stride);
+        let Some((_, merge)) = split else { return false };
+        if merge == Merge::Element {
+            self.turn.own(client).array(keys.len());
+            self.turn.own_written(client.tag, 0, false);
+        }
+        let mut rest = args;
+        let name = rest.split_off(1).unwrap_or_default();
+        for (_, shard, target) in keys {
+            self.add(
+                *shard,
+                &[*target],
+                client,
+                command,
+                &[name, rest.split_off(stride).unwrap_or_default()],
+                merge,
+            );
+        }
+        if merge == Merge::Addend {
+            self.turn.expect_total(client.tag);
+        } else {
+            if merge == Merge::Dropped {
+                self.turn.own(client).ok();
+            }
+            self.turn.own_written(client.tag, 1, false);
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn add(
+        &mut self,
+        shard: usize,
+        targets: &[Target],
+        client: Client,
+        command: &'static Command,
+        pieces: &[Args<'_>],
+        merge: Merge,
+    ) {
+        let part = self.part(shard);
+        part.targets.extend_from_slice(targets);
+        part.push(client, command, pieces);
+        let is_full = part.request_bytes() > PART_LIMIT_BYTES;
+        self.is_full |= is_full;
+        self.turn.expect(client.tag, self.positions[shard] as usize, merge);
+    }
+
+    /// The unpublished part for a shard.
+    #[inline]
+    fn part(&mut self, shard: usize) -> &mut Part {
+        if self.open >> shard & 1 == 0 {
+            let mut part = self.spare_parts.pop().unwrap_or_default();
+            part.shard = shard;
+            self.open |= 1 << shard;
+            self.positions[shard] = self.turn.parts.len() as u32;
+            self.turn.parts.push(Some(part));
+        }
+        self.turn.part(self.positions[shard] as usize)
+    }
+
+    /// Publishes a slice of a shard's upkeep. Its effects are logged at once if `may_log`.
+    pub fn publish_upkeep(&mut self, shared: &Shared, shard: usize, may_log: bool) {
+        self.publish(shared);
+        let gate = self.turn.gate;
+        self.part(shard).upkeep = true;
+        self.writes = may_log;
+        self.publish(shared);
+        self.turn.gate = gate;
+    }
+
+    /// Gives the parts built so far their place in the order.
+    #[inline]
+    pub fn publish(&mut self, shared: &Shared) {
+        if self.open != 0 {
+            self.publish_under(shared, shared.token(self.replaying));
+        }
+    }
+
+    fn publish_under(&mut self, shared: &Shared, mut token: Token<'_>) {
+        let (open, writes) = (mem::take(&mut self.open), mem::take(&mut self.writes));
+        self.is_full = false;
+        let gate = if writes && self.needs_exact_order(open, &token) {
+            let mut session = Session::with_token(shared, token);
+            self.turn.run_in_order(&mut session);
+            session.finish()
+        } else {
+            let mode = token.context.mode;
+            let sequence = (writes && mode.logging).then(|| {
+                token.sequence += 1;
+                (token.sequence, open.count_ones())
+            });
+            let parts = shards_in(open).filter_map(|shard| {
+                let position = self.positions[shard] as usize;
+                let mut part = self.turn.parts[position].take()?;
+                (part.mode, part.sequence) = (mode, sequence);
+                part.sender = Some((Arc::clone(&self.home), self.number, position));
+                self.heavy |= u64::from(part.len() > RUN_IN_PLACE_OPS) << shard;
+                Some((shard, part))
+            });
+            shared.order.publish(&mut token, parts);
+            self.turn.parts_out += open.count_ones() as usize;
+            self.unattended |= open;
+            shared.gate(&token, writes)
+        };
+        self.turn.gate = self.turn.gate.max(gate);
+        self.turn.mark_published();
+    }
+
+    /// Whether someone can see the order of writes across shards: a blocked client that one of
+    /// them may serve, or a subscriber to their events.
+    fn needs_exact_order(&mut self, open: u64, token: &Token<'_>) -> bool {
+        let reports_events =
+            token.context.settings.event_classes & Class::ORDERED != 0 && open.count_ones() > 1;
+        let is_awaited = |target: &Target| {
+            target.written && token.waiters.queue(key_id(target.db as usize, target.hash)).is_some()
+        };
+        reports_events
+            || (!token.waiters.is_empty()
+                && shards_in(open).any(|shard| {
+                    self.turn.part(self.positions[shard] as usize).targets.iter().any(is_awaited)
+                }))
+    }
+
+    /// Sees to it that the published parts get run: by their shards' owners, or right here.
+    pub fn attend(&mut self, shared: &Shared, own_shard: Option<usize>) {
+        let own = own_shard.map_or(0, |shard| 1 << shard);
+        let (unattended, heavy) =
+            (mem::take(&mut self.unattended) & !own, mem::take(&mut self.heavy));
+        let (order, owners) = (&shared.order, &shared.links.owners);
+        shards_in(unattended & heavy).for_each(|shard| owners[shard].ring());
+        if let Some(shard) = own_shard.filter(|shard| order.is_behind(*shard)) {
+            order.hold(shard);
+        }
+        for shard in shards_in(unattended & !heavy) {
+            if order.is_behind(shard) && order.try_hold(shard).is_none() {
+                owners[shard].ring();
+            }
+        }
+    }
+
+    pub fn recycle(&mut self, turn: &mut Turn) {
+        for mut part in turn.parts.drain(..).flatten() {
+            if self.spare_parts.len() < SPARE_PARTS_LIMIT {
+                part.clear();
+                self.spare_parts.push(part);
+            }
+        }
+    }
+}
+
+fn shards_in(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let shard = mask.trailing_zeros() as usize;
+        mask &= mask.wrapping_sub(1);
+        (shard < MAX_SHARDS).then_some(shard)
+    })
+}

@@ -1,0 +1,270 @@
+//! Holding the token: plain single-threaded code over shards that are borrowed as it touches them.
+
+use std::mem;
+use std::sync::Arc;
+
+use super::home::{Home, Mail};
+use super::order::Held;
+use super::part::Part;
+use super::seat::Seat;
+use super::shared::{Shared, Token};
+use super::waiters::Waiter;
+use super::{Admission, Client, WaitId};
+use crate::args::Args;
+use crate::commands::spec::Command;
+use crate::reply::Reply;
+use crate::shard::{Settings, Shard, Usage};
+use crate::tx::{Block, Key, Lender, Shards, Suspend, Tx, Write};
+
+struct Loan<'a> {
+    number: usize,
+    seat: Held<'a, Seat>,
+    changes_before: u64,
+}
+
+struct Loans<'a> {
+    shared: &'a Shared,
+    held: smallvec::SmallVec<[Loan<'a>; 4]>,
+}
+
+impl Lender for Loans<'_> {
+    #[inline]
+    fn borrow(&mut self, number: usize, records: &mut Vec<u8>) -> &mut Shard {
+        let position =
+            self.held.iter().position(|loan| loan.number == number).unwrap_or_else(|| {
+                let mut seat = self.shared.order.hold(number);
+                records.append(&mut seat.context.records);
+                self.held.push(Loan { number, changes_before: seat.shard.changes, seat });
+                self.held.len() - 1
+            });
+        &mut self.held[position].seat.shard
+    }
+
+    #[inline]
+    fn held(&self, number: usize) -> &Shard {
+        &self
+            .held
+            .iter()
+            .find(|loan| loan.number == number)
+            .expect("the shard is borrowed")
+            .seat
+            .shard
+    }
+}
+
+/// Sole use of the database. All that is done in it is atomic, for other clients and in the log.
+///
+/// Every other thread that wants to publish waits for it, so it should be brief.
+pub struct Session<'a> {
+    loans: Loans<'a>,
+    token: Token<'a>,
+    served: Vec<(Arc<Home>, Client, Vec<u8>)>,
+    /// The sequence that its replies wait for, once it has been closed.
+    gate: Option<u64>,
+}
+
+impl<'a> Session<'a> {
+    pub(crate) fn open(shared: &'a Shared, replaying: bool) -> Self {
+        Self::with_token(shared, shared.token(replaying))
+    }
+
+    pub(super) fn with_token(shared: &'a Shared, mut token: Token<'a>) -> Self {
+        token.context.touched.wanted = !token.waiters.is_empty();
+        Self {
+            loans: Loans { shared, held: Default::default() },
+            token,
+            served: Vec::new(),
+            gate: None,
+        }
+    }
+
+    /// A view of a database.
+    #[inline]
+    pub fn tx(&mut self, db: usize) -> Tx<'_> {
+        Tx::new(Shards::Any(&mut self.loans), &mut self.token.context, db)
+    }
+
+    /// Runs a whole command, which does not block and is not refused. False if it failed.
+    #[inline]
+    pub fn call(&mut self, db: usize, command: &Command, args: Args<'_>, out: &mut Reply) -> bool {
+        command.execute(&mut self.tx(db), args, out)
+    }
+
+    /// Whether a command may run now, as far as memory and the log go.
+    pub fn admission<H>(&self, command: &Command<H>) -> Admission {
+        self.loans.shared.admission(command)
+    }
+
+    /// Every shard, by number, with all earlier turns run and handed to the log.
+    pub fn shards(&mut self) -> Vec<&mut Shard> {
+        self.seats().map(|seat| &mut seat.shard).collect()
+    }
+
+    /// Each database's size and counters, up to the highest one that was ever used.
+    pub fn usage(&mut self) -> Vec<Usage> {
+        let databases = self.seats().map(|seat| seat.shard.keyspaces().len()).max().unwrap_or(0);
+        (0..databases).map(|db| self.tx(db).usage(db)).collect()
+    }
+
+    /// How many changes all shards have ever seen.
+    pub fn changes(&mut self) -> u64 {
+        self.seats().map(|seat| seat.shard.changes).sum()
+    }
+
+    /// How many keys clients are blocked on.
+    pub fn blocking_keys(&self) -> usize {
+        self.token.waiters.key_ids().len()
+    }
+
+    /// The settings in force.
+    pub fn settings(&self) -> &Settings {
+        &self.token.context.settings
+    }
+
+    /// Changes the settings for all later commands.
+    pub fn configure(&mut self, change: impl FnOnce(&mut Settings)) {
+        let mut settings = self.settings().clone();
+        change(&mut settings);
+        self.seats().for_each(|seat| seat.context.settings = settings.clone());
+        self.loans.shared.common.budget.configure(&settings);
+        self.token.context.settings = settings;
+        self.settle_all();
+    }
+
+    /// Brings the budget and the upkeep of every shard up to date, after changes that no command made.
+    pub fn settle_all(&mut self) {
+        let links = &self.loans.shared.links;
+        (0..links.owners.len()).for_each(|shard| links.settle(&mut self.tx(0), shard));
+    }
+
+    /// Hands what has been done so far to the log, and returns the last sequence.
+    pub fn seal(&mut self) -> u64 {
+        let (ledger, journal) = (&mut *self.token, self.loans.shared.journal());
+        match journal.filter(|_| ledger.context.mode.logging && !ledger.context.records.is_empty())
+        {
+            Some(journal) => {
+                ledger.sequence += 1;
+                journal.append(ledger.sequence, 1, &mut ledger.context.records);
+            }
+            None => ledger.context.records.clear(),
+        }
+        ledger.sequence
+    }
+
+    /// Starts or stops recording effects. The next sequence will be `last_sequence + 1`.
+    pub fn set_logging(&mut self, logging: bool, last_sequence: Option<u64>) {
+        self.shards();
+        self.token.sequence = last_sequence.unwrap_or(self.seal());
+        self.token.context.mode.logging = logging;
+    }
+
+    /// Ends the session, and returns the sequence that its replies must wait for, or zero.
+    pub(crate) fn finish(mut self) -> u64 {
+        self.close()
+    }
+
+    /// Runs a whole command that may ask to wait.
+    pub(super) fn call_suspending(
+        &mut self,
+        db: usize,
+        command: &Command,
+        args: Args<'_>,
+        out: &mut Reply,
+    ) -> Option<Suspend> {
+        self.token.context.may_suspend = true;
+        self.call(db, command, args, out);
+        self.token.context.may_suspend = false;
+        self.token.context.suspended.take()
+    }
+
+    /// Runs a part's next command as if its client had borrowed the shards.
+    pub(super) fn run_next(&mut self, part: &mut Part) {
+        part.run_next(Shards::Any(&mut self.loans), &mut self.token.context, false);
+        self.serve_waiters();
+    }
+
+    pub(super) fn add_waiter(
+        &mut self,
+        home: &Arc<Home>,
+        client: Client,
+        command: &'static Command,
+        args: Args<'_>,
+        mut block: Block,
+    ) -> WaitId {
+        self.serve_waiters();
+        let request = block.retry.take().unwrap_or_else(|| args.into());
+        let waiter = Waiter { home: Arc::clone(home), client, command, request, block };
+        self.token.waiters.add(waiter, self.loans.shared.common.placement)
+    }
+
+    fn seats(&mut self) -> impl Iterator<Item = &mut Seat> + use<'_, 'a> {
+        self.tx(0).for_each_shard(|_| {});
+        self.loans.held.sort_by_key(|loan| loan.number);
+        self.loans.held.iter_mut().map(|loan| &mut *loan.seat)
+    }
+
+    /// Runs again, oldest first, the commands that wait for the keys which have changed.
+    #[inline]
+    fn serve_waiters(&mut self) {
+        let ledger = &mut *self.token;
+        if mem::take(&mut ledger.context.touched.everything) {
+            ledger.context.touched.keys.extend(ledger.waiters.key_ids());
+        }
+        let mut next = 0;
+        while let Some(&key_id) = self.token.context.touched.keys.get(next) {
+            self.serve_key(key_id);
+            next += 1;
+        }
+        self.token.context.touched.keys.clear();
+    }
+
+    fn serve_key(&mut self, key_id: u64) -> Option<()> {
+        let (db, key) =
+            self.token.waiters.queue(key_id).map(|queue| (queue.db, Arc::clone(&queue.key)))?;
+        let mut after = WaitId(0);
+        loop {
+            let kind = self.tx(db).inspect(Key::<Write>::new(&key)).map(|entry| entry.value.kind());
+            let (wait, waiter) = self.token.waiters.next_ready(key_id, kind, after)?;
+            after = wait;
+            let (mut reply, touched) =
+                (Reply::new(waiter.client.protocol), self.token.context.touched.keys.len());
+            if self.call_suspending(db, waiter.command, waiter.request.args(), &mut reply).is_some()
+            {
+                // It found nothing, so whatever it noted must not wake it again.
+                self.token.context.touched.keys.truncate(touched);
+            } else {
+                self.token.waiters.remove(wait, self.loans.shared.common.placement);
+                self.served.push((Arc::clone(&waiter.home), waiter.client, reply.bytes));
+            }
+        }
+    }
+
+    fn close(&mut self) -> u64 {
+        if let Some(gate) = self.gate {
+            return gate;
+        }
+        self.serve_waiters();
+        let shared = self.loans.shared;
+        for position in 0..self.loans.held.len() {
+            let loan = &self.loans.held[position];
+            if loan.seat.shard.changes != loan.changes_before {
+                let shard = loan.number;
+                shared.links.settle(&mut self.tx(0), shard);
+            }
+        }
+        self.serve_waiters();
+        let wrote = !self.token.context.records.is_empty();
+        self.seal();
+        let gate = shared.gate(&self.token, wrote);
+        for (home, client, reply) in self.served.drain(..) {
+            home.send(Mail::Served { client, reply, gate });
+        }
+        *self.gate.insert(gate)
+    }
+}
+
+impl Drop for Session<'_> {
+    fn drop(&mut self) {
+        self.close();
+    }
+}

@@ -1,0 +1,117 @@
+//! All that the workers and handles of one database share.
+
+use std::sync::{Arc, OnceLock};
+
+use rand::rngs::SmallRng;
+use rand::{Rng, SeedableRng};
+
+use super::order::{self, Order};
+use super::seat::{Links, Seat};
+use super::waiters::Waiters;
+use super::{Admission, Journal};
+use crate::commands::spec::{Command, Flag};
+use crate::error::Error;
+use crate::memory::Prefaulter;
+use crate::shard::{Budget, Placement, Shard};
+use crate::sys::clock::Clock;
+use crate::tx::{Common, Context, Mode};
+
+/// What cannot change once a database is open.
+pub struct Blueprint {
+    pub shards: usize,
+    pub databases: usize,
+    pub seed: u64,
+    pub clock: Arc<dyn Clock>,
+    pub prefaulter: Prefaulter,
+}
+
+/// What the token's holder may use.
+pub struct Ledger {
+    /// The context of commands that borrow. Its time is the one clock, and never goes back.
+    pub context: Context,
+    /// The last sequence given out.
+    pub sequence: u64,
+    pub waiters: Waiters,
+}
+
+pub type Token<'a> = order::Token<'a, Ledger>;
+
+pub struct Shared {
+    pub(super) order: Order<Ledger, Seat>,
+    pub(super) links: Arc<Links>,
+    pub common: Arc<Common>,
+    pub clock: Arc<dyn Clock>,
+}
+
+impl Shared {
+    pub fn new(blueprint: Blueprint) -> Self {
+        let Blueprint { shards, databases, seed, clock, prefaulter } = blueprint;
+        let mut rng = SmallRng::seed_from_u64(seed);
+        let placement = Placement::new(rng.random(), shards);
+        let common = Arc::new(Common {
+            placement,
+            databases,
+            budget: Budget::default(),
+            compaction_paused: false.into(),
+            observer: OnceLock::new(),
+        });
+        let links = Arc::new(Links {
+            owners: (0..shards).map(|_| Arc::default()).collect(),
+            journal: OnceLock::new(),
+        });
+        let mut context = || Context::new(Arc::clone(&common), rng.random());
+        let ledger = Ledger { context: context(), sequence: 0, waiters: Waiters::default() };
+        let seat = |number| Seat {
+            shard: Shard::new(number, placement, &prefaulter),
+            context: context(),
+            links: Arc::clone(&links),
+        };
+        Self { order: Order::new(ledger, (0..shards).map(seat)), links, common, clock }
+    }
+
+    /// The log, if there has ever been one.
+    #[inline]
+    pub fn journal(&self) -> Option<&dyn Journal> {
+        self.links.journal.get().map(|journal| &**journal)
+    }
+
+    /// Gives the database its one log, which takes records while a session has turned logging on.
+    pub fn attach_journal(&self, journal: Arc<dyn Journal>) {
+        assert!(self.links.journal.set(journal).is_ok(), "a database has one log");
+    }
+
+    /// The one verdict on a command, reached before any shard sees it.
+    #[inline]
+    pub fn admission<H>(&self, command: &Command<H>) -> Admission {
+        if !command.is(Flag::Writes) {
+            Admission::Go
+        } else if command.is(Flag::DenyOom) && self.common.budget.is_exhausted() {
+            Admission::Refuse(Error::OutOfMemory)
+        } else {
+            self.log_admission()
+        }
+    }
+
+    #[inline]
+    pub(super) fn log_admission(&self) -> Admission {
+        self.journal().map_or(Admission::Go, Journal::admission)
+    }
+
+    /// Takes the token, and advances the time.
+    #[inline]
+    pub(super) fn token(&self, replaying: bool) -> Token<'_> {
+        let now_ms = self.clock.now_ms();
+        let mut token = self.order.token();
+        let mode = &mut token.context.mode;
+        *mode = Mode { now_ms: mode.now_ms.max(now_ms), replaying, logging: mode.logging };
+        token
+    }
+
+    /// The sequence that the replies of a turn must wait for, or zero.
+    #[inline]
+    pub(super) fn gate(&self, ledger: &Ledger, wrote: bool) -> u64 {
+        let waits = ledger.context.mode.logging
+            && (wrote || self.journal().is_some_and(Journal::reads_wait));
+        if waits { ledger.sequence } else { 0 }
+    }
+}

@@ -1,0 +1,326 @@
+//! The interface of a host's thread to the engine.
+
+use std::collections::VecDeque;
+use std::mem;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::Waker;
+use std::time::Duration;
+
+use super::home::Mail;
+use super::route::Router;
+use super::turn::Turn;
+use super::{Admission, Client, Delivery, Journal, Session, Shared};
+use crate::args::Args;
+use crate::commands::spec::Command;
+use crate::reply::Reply;
+use crate::tx::{Job, Suspend};
+
+const SPARE_TURNS_LIMIT: usize = 4;
+/// Sleep is cut short after this, in case the machine's clock has been set forward.
+const MAX_SLEEP_MS: u64 = 10_000;
+/// The ids of jobs lie above those of blocked commands.
+const FIRST_JOB: u64 = 1 << 63;
+
+/// Names one command that waits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct WaitId(pub(super) u64);
+
+/// What became of a pushed command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub enum Pushed {
+    /// Its reply will be delivered.
+    Accepted,
+    /// It waits for a key. The client's later commands must be held back until a delivery
+    /// unblocks it, or until [`Worker::cancel`] succeeds.
+    Blocked {
+        /// Its name for `cancel`.
+        wait: WaitId,
+        /// When the host should cancel it and reply with a null array. Zero means never.
+        timeout_ms: u64,
+    },
+    /// It goes on in slices. The client's later commands must be held back until a delivery
+    /// unblocks it. Only a client that has gone should be cancelled.
+    Working(WaitId),
+    /// It was not taken, because the log is behind. Push it again once [`Worker::writes_paused`] is false.
+    Paused,
+}
+
+struct Working {
+    wait: WaitId,
+    client: Client,
+    job: Job,
+    /// Replies that the host made for the client meanwhile, which must not cut into the job's.
+    after: Vec<Vec<u8>>,
+}
+
+/// One thread's way into the engine. It usually owns a shard, whose parts and upkeep it runs.
+///
+/// In each turn of its loop the host calls [`push`](Self::push) for every command that has
+/// arrived, then [`poll`](Self::poll), then [`park`](Self::park) before it sleeps. The host
+/// bounds the commands that it has pushed and not yet seen answered.
+pub struct Worker {
+    shared: Arc<Shared>,
+    shard: Option<usize>,
+    router: Router,
+    /// Closed turns, oldest first, whose replies have not gone out.
+    in_flight: VecDeque<Turn>,
+    spare_turns: Vec<Turn>,
+    jobs: VecDeque<Working>,
+    last_job: u64,
+    was_paused: bool,
+}
+
+impl Worker {
+    pub(crate) fn new(shared: Arc<Shared>, shard: Option<usize>, replaying: bool) -> Self {
+        let home = shard.map_or_else(Arc::default, |shard| Arc::clone(&shared.links.owners[shard]));
+        let (in_flight, spare_turns, jobs) = Default::default();
+        Self {
+            shared,
+            shard,
+            router: Router::new(home, replaying),
+            in_flight,
+            spare_turns,
+            jobs,
+            last_job: FIRST_JOB,
+            was_paused: false,
+        }
+    }
+
+    /// The shard that it owns.
+    pub fn shard(&self) -> Option<usize> {
+        self.shard
+    }
+
+    /// Takes a whole command, as [`lookup`](crate::commands::lookup) found it.
+    #[inline]
+    pub fn push(&mut self, client: Client, command: &'static Command, args: Args<'_>) -> Pushed {
+        match self.admission(command) {
+            Admission::Go if self.router.route(&self.shared, client, command, args) => {}
+            Admission::Go => return self.borrow_for(client, command, args),
+            Admission::Wait => return Pushed::Paused,
+            Admission::Refuse(error) => self.reply(client, |out| out.error(&error)),
+        }
+        Pushed::Accepted
+    }
+
+    /// Whether a command may run now, as far as memory and the log go. `push` asks this itself.
+    #[inline]
+    pub fn admission<H>(&mut self, command: &Command<H>) -> Admission {
+        let admission =
+            if self.router.replaying { Admission::Go } else { self.shared.admission(command) };
+        self.was_paused |= matches!(admission, Admission::Wait);
+        admission
+    }
+
+    /// Whether the log is so far behind that writes are not taken.
+    pub fn writes_paused(&mut self) -> bool {
+        self.was_paused = self.shared.log_admission() == Admission::Wait;
+        self.was_paused
+    }
+
+    /// Queues one reply of the host's own, behind the client's earlier ones.
+    #[inline]
+    pub fn reply<R>(&mut self, client: Client, write: impl FnOnce(&mut Reply) -> R) -> R {
+        if let Some(working) = self.jobs.iter_mut().find(|working| working.client.tag == client.tag)
+        {
+            let mut reply = Reply::new(client.protocol);
+            let result = write(&mut reply);
+            working.after.push(reply.bytes);
+            return result;
+        }
+        let result = write(self.router.turn.own(client));
+        self.router.turn.own_written(client.tag, 1, false);
+        result
+    }
+
+    /// Runs `run` now, after all that was pushed before, with sole use of the database.
+    /// What it writes counts as one reply.
+    pub fn exclusive<R>(
+        &mut self,
+        client: Client,
+        run: impl FnOnce(&mut Session<'_>, &mut Reply) -> R,
+    ) -> R {
+        let result = self.in_session(client, run);
+        self.router.turn.own_written(client.tag, 1, false);
+        result
+    }
+
+    /// The same, without a client or a reply.
+    pub fn session<R>(&mut self, run: impl FnOnce(&mut Session<'_>) -> R) -> R {
+        self.in_session(Client::default(), |session, _| run(session))
+    }
+
+    /// Ends a wait without a reply. False if it has been served, and the reply is on its way.
+    pub fn cancel(&mut self, wait: WaitId) -> bool {
+        if wait.0 > FIRST_JOB {
+            let position = self.jobs.iter().position(|working| working.wait == wait);
+            return position.and_then(|position| self.jobs.remove(position)).is_some();
+        }
+        self.shared.order.token().waiters.remove(wait, self.shared.common.placement)
+    }
+
+    /// Ends the turn: publishes what was pushed, runs the shard's parts and a slice of any other
+    /// work, and hands over the replies that are ready.
+    pub fn poll(&mut self, mut deliver: impl FnMut(Delivery<'_>)) {
+        self.router.home.rouse();
+        self.router.publish(&self.shared);
+        self.run_job();
+        if let Some(shard) = self.shard.filter(|_| self.upkeep_in_ms() == Some(0)) {
+            self.router.publish_upkeep(
+                &self.shared,
+                shard,
+                self.shared.log_admission() == Admission::Go,
+            );
+        }
+        self.router.attend(&self.shared, self.shard);
+        self.read_mail();
+        if !self.router.turn.is_empty() {
+            let next = self.spare_turns.pop().unwrap_or_default();
+            self.in_flight.push_back(mem::replace(&mut self.router.turn, next));
+            self.router.number += 1;
+        }
+        if let Some(journal) = self.shared.journal() {
+            journal.submit();
+        }
+        while self.first_is_ready()
+            && let Some(mut turn) = self.in_flight.pop_front()
+        {
+            turn.deliver(&mut deliver);
+            self.router.recycle(&mut turn);
+            if self.spare_turns.len() < SPARE_TURNS_LIMIT {
+                self.spare_turns.push(turn);
+            }
+        }
+    }
+
+    /// Like `poll`, but runs on this thread whatever other shards have left to do. Afterwards
+    /// only the log can hold a reply back.
+    pub fn poll_all(&mut self, deliver: impl FnMut(Delivery<'_>)) {
+        self.router.publish(&self.shared);
+        (0..self.shared.common.placement.shards())
+            .for_each(|shard| drop(self.shared.order.hold(shard)));
+        self.poll(deliver);
+    }
+
+    /// Whether every reply has been delivered, apart from those of blocked clients.
+    pub fn is_drained(&self) -> bool {
+        self.in_flight.is_empty() && self.router.turn.is_empty() && self.jobs.is_empty()
+    }
+
+    /// Says how long the thread may sleep before the next `poll`: None means until `waker` is woken.
+    pub fn park(&mut self, waker: &Waker) -> Option<Duration> {
+        let home = &self.router.home;
+        home.doze(waker);
+        let awaits_log = self.in_flight.front().is_some_and(|turn| turn.gate > self.released());
+        if let Some(journal) = self.shared.journal().filter(|_| awaits_log || self.was_paused) {
+            journal.wake_on_progress(&Arc::clone(home).into());
+        }
+        let has_work = !home.mail.is_empty()
+            || !self.jobs.is_empty()
+            || !self.router.turn.is_empty()
+            || self.shard.is_some_and(|shard| self.shared.order.is_behind(shard))
+            || self.first_is_ready()
+            || (self.was_paused && !self.writes_paused());
+        let sleep_ms = if has_work { Some(0) } else { self.upkeep_in_ms() };
+        if sleep_ms == Some(0) {
+            self.router.home.rouse();
+        }
+        sleep_ms.map(|sleep_ms| Duration::from_millis(sleep_ms.min(MAX_SLEEP_MS)))
+    }
+
+    fn in_session<R>(
+        &mut self,
+        client: Client,
+        run: impl FnOnce(&mut Session<'_>, &mut Reply) -> R,
+    ) -> R {
+        self.router.publish(&self.shared);
+        let mut session = Session::open(&self.shared, self.router.replaying);
+        let result = run(&mut session, self.router.turn.own(client));
+        self.router.turn.gate = self.router.turn.gate.max(session.finish());
+        result
+    }
+
+    fn borrow_for(&mut self, client: Client, command: &'static Command, args: Args<'_>) -> Pushed {
+        let (home, mut job) = (Arc::clone(&self.router.home), None);
+        let mut pushed = self.in_session(client, |session, out| {
+            match session.call_suspending(client.db, command, args, out) {
+                Some(Suspend::Block(block)) => {
+                    let timeout_ms = block.timeout_ms;
+                    return Pushed::Blocked {
+                        wait: session.add_waiter(&home, client, command, args, block),
+                        timeout_ms,
+                    };
+                }
+                Some(Suspend::Job(rest)) => job = Some(rest),
+                None => {}
+            }
+            Pushed::Accepted
+        });
+        if let Some(job) = job {
+            self.last_job += 1;
+            let wait = WaitId(self.last_job);
+            self.jobs.push_back(Working { wait, client, job, after: Vec::new() });
+            pushed = Pushed::Working(wait);
+        }
+        self.router.turn.own_written(client.tag, (pushed == Pushed::Accepted).into(), false);
+        pushed
+    }
+
+    fn run_job(&mut self) {
+        let Some(mut working) = self.jobs.pop_front() else { return };
+        let client = working.client;
+        let done =
+            self.in_session(client, |session, out| (working.job)(&mut session.tx(client.db), out));
+        self.router.turn.own_written(client.tag, done.into(), done);
+        if done {
+            working
+                .after
+                .into_iter()
+                .for_each(|reply| self.reply(client, |out| out.bytes.extend(reply)));
+        } else {
+            self.jobs.push_back(working);
+        }
+    }
+
+    fn read_mail(&mut self) {
+        while let Some(mail) = self.router.home.mail.pop() {
+            match mail {
+                Mail::Done { part, turn, position } => {
+                    let turn = match (self.router.number - turn) as usize {
+                        0 => &mut self.router.turn,
+                        age => {
+                            let position = self.in_flight.len() - age;
+                            &mut self.in_flight[position]
+                        }
+                    };
+                    turn.parts[position] = Some(part);
+                    turn.parts_out -= 1;
+                }
+                Mail::Served { client, mut reply, gate } => {
+                    let turn = &mut self.router.turn;
+                    turn.own(client).bytes.append(&mut reply);
+                    turn.own_written(client.tag, 1, true);
+                    turn.gate = turn.gate.max(gate);
+                }
+            }
+        }
+    }
+
+    fn released(&self) -> u64 {
+        self.shared.journal().map_or(u64::MAX, Journal::released)
+    }
+
+    fn first_is_ready(&self) -> bool {
+        self.in_flight.front().is_some_and(|turn| {
+            turn.parts_out == 0 && (turn.gate == 0 || turn.gate <= self.released())
+        })
+    }
+
+    fn upkeep_in_ms(&self) -> Option<u64> {
+        let due_ms = self.router.home.upkeep_due_ms.load(Relaxed);
+        (self.shard.is_some() && due_ms != u64::MAX)
+            .then(|| due_ms.saturating_sub(self.shared.clock.now_ms()))
+    }
+}

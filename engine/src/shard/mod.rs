@@ -1,0 +1,164 @@
+//! One shard's data: a keyspace for each database, and the memory under them.
+//!
+//! Nothing here knows the time, the log or other shards; [`crate::tx`] adds those.
+
+mod budget;
+mod keyspace;
+mod placement;
+mod settings;
+mod stats;
+mod tidy;
+mod watchers;
+
+use std::mem;
+
+pub use budget::Budget;
+pub use keyspace::{Entry, Keyspace, NewValue};
+pub use placement::{MAX_SHARDS, Placement, key_id};
+pub use settings::{Eviction, Settings};
+pub use stats::{Counters, Usage};
+pub use watchers::Watchers;
+
+use crate::memory::{MAX_SLAB_BYTES, Pools, Prefaulter};
+use crate::value::Object;
+
+/// What a shard's keyspaces take memory from, and leave their dead values with.
+pub struct Heap {
+    /// The frames.
+    pub pools: Pools,
+    /// Deleted large values, to be freed in slices.
+    dead_objects: Vec<Box<dyn Object>>,
+    /// How much large values have grown since the shard last reported to the budget.
+    grown_bytes: usize,
+}
+
+/// One shard's data.
+pub struct Shard {
+    number: usize,
+    placement: Placement,
+    /// As many as reach the highest database used so far.
+    keyspaces: Vec<Keyspace>,
+    heap: Heap,
+    /// Flushed keyspaces, to be freed in slices.
+    dead_keyspaces: Vec<Keyspace>,
+    packing: Option<tidy::Packing>,
+    reported_bytes: usize,
+    /// The keys that clients watch.
+    pub watchers: Watchers,
+    /// How many changes it has ever seen.
+    pub changes: u64,
+}
+
+impl Shard {
+    /// An empty shard.
+    pub fn new(number: usize, placement: Placement, prefaulter: &Prefaulter) -> Self {
+        Self {
+            number,
+            placement,
+            keyspaces: Vec::new(),
+            heap: Heap { pools: Pools::new(prefaulter), dead_objects: Vec::new(), grown_bytes: 0 },
+            dead_keyspaces: Vec::new(),
+            packing: None,
+            reported_bytes: 0,
+            watchers: Watchers::default(),
+            changes: 0,
+        }
+    }
+
+    /// Its position among the shards.
+    pub fn number(&self) -> usize {
+        self.number
+    }
+
+    /// How keys are hashed and placed.
+    pub fn placement(&self) -> Placement {
+        self.placement
+    }
+
+    /// Its keyspaces by database number. Databases past the end are empty.
+    #[inline]
+    pub fn keyspaces(&self) -> &[Keyspace] {
+        &self.keyspaces
+    }
+
+    /// A database's keyspace, and the heap that changing it needs.
+    #[inline]
+    pub fn keyspace_mut(&mut self, db: usize) -> (&mut Keyspace, &mut Heap) {
+        if db >= self.keyspaces.len() {
+            self.keyspaces.resize_with(db + 1, || Keyspace::new(self.placement));
+        }
+        (&mut self.keyspaces[db], &mut self.heap)
+    }
+
+    /// Its frames.
+    pub fn pools(&self) -> &Pools {
+        &self.heap.pools
+    }
+
+    /// The memory that counts against the limit.
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>() + self.keyspaces.iter().map(Keyspace::bytes).sum::<usize>()
+    }
+
+    /// How much large values have grown since the last report.
+    #[inline]
+    pub fn grown_bytes(&self) -> usize {
+        self.heap.grown_bytes
+    }
+
+    /// Brings the budget up to date, and returns how much the shard has grown since last time.
+    pub fn report(&mut self, budget: &Budget, eviction: Eviction) -> usize {
+        let bytes = self.bytes();
+        let change_bytes = bytes as isize - mem::replace(&mut self.reported_bytes, bytes) as isize;
+        let evictable = self.keyspaces.iter().any(|keyspace| eviction.candidates(keyspace) > 0);
+        let full =
+            self.heap.pools.pages.in_use() * crate::memory::PAGE_BYTES > MAX_SLAB_BYTES / 16 * 15;
+        budget.report(self.number, change_bytes, evictable, full);
+        self.heap.grown_bytes = 0;
+        change_bytes.max(0) as usize
+    }
+
+    /// Empties a database at once, and returns how many keys it had. Its memory is freed later.
+    pub fn flush(&mut self, db: usize) -> usize {
+        self.signal_existing(db, [db]);
+        let Some(keyspace) = self.keyspaces.get_mut(db) else { return 0 };
+        let dead = mem::replace(keyspace, Keyspace::new(self.placement));
+        keyspace.counters = dead.counters;
+        let keys = dead.len();
+        if dead.bytes() > 0 {
+            self.dead_keyspaces.push(dead);
+        }
+        self.changes += keys as u64;
+        keys
+    }
+
+    /// Exchanges two databases.
+    pub fn swap(&mut self, first: usize, second: usize) {
+        self.keyspace_mut(first.max(second));
+        self.signal_existing(first, [first, second]);
+        self.signal_existing(second, [first, second]);
+        self.keyspaces.swap(first, second);
+        self.changes += 1;
+    }
+
+    /// Panics unless the index, the slabs and every counter agree.
+    pub fn check_integrity(&self) {
+        self.keyspaces.iter().for_each(|keyspace| keyspace.check_integrity(self.number));
+    }
+
+    /// Tells the watchers in `db` whose key exists in any of `holders`.
+    fn signal_existing<const N: usize>(&self, db: usize, holders: [usize; N]) {
+        self.watchers.signal_all(db, |key| {
+            let mut keyspaces = holders.iter().filter_map(|db| self.keyspaces.get(*db));
+            keyspaces.any(|keyspace| keyspace.find(key, self.placement.hash(key)).is_some())
+        });
+    }
+}
+
+impl Drop for Shard {
+    fn drop(&mut self) {
+        for mut keyspace in self.keyspaces.drain(..).chain(self.dead_keyspaces.drain(..)) {
+            while keyspace.shed(&mut self.heap) {}
+        }
+    }
+}

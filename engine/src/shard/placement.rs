@@ -1,0 +1,56 @@
+//! From a key to its hash and its shard.
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+/// The most shards: a set of them fits in a `u64`.
+pub const MAX_SHARDS: usize = 64;
+
+/// Hashes keys with a seed that clients cannot know, and places them on shards.
+#[derive(Clone, Copy, Debug)]
+pub struct Placement {
+    seed: u64,
+    shards: usize,
+}
+
+impl Placement {
+    /// A placement over `shards` shards.
+    pub fn new(seed: u64, shards: usize) -> Self {
+        assert!((1..=MAX_SHARDS).contains(&shards));
+        Self { seed, shards }
+    }
+
+    /// How many shards there are.
+    #[inline]
+    pub fn shards(self) -> usize {
+        self.shards
+    }
+
+    /// The hash of a whole key.
+    #[inline]
+    pub fn hash(self, key: &[u8]) -> u64 {
+        xxh3_64_with_seed(key, self.seed)
+    }
+
+    /// The shard of a key with this hash. Keys with the same `{tag}` share one.
+    #[inline]
+    pub fn shard_of(self, key: &[u8], hash: u64) -> usize {
+        if self.shards == 1 {
+            return 0;
+        }
+        let hash = tag_of(key).map_or(hash, |tag| self.hash(tag));
+        // The index uses the lowest 8 bits and the top 40.
+        (usize::from((hash >> 8) as u16) * self.shards) >> 16
+    }
+}
+
+/// One number for a key's hash and its database.
+#[inline]
+pub fn key_id(db: usize, hash: u64) -> u64 {
+    hash.wrapping_add(db as u64)
+}
+
+#[inline]
+fn tag_of(key: &[u8]) -> Option<&[u8]> {
+    let rest = &key[memchr::memchr(b'{', key)? + 1..];
+    Some(&rest[..memchr::memchr(b'}', rest)?]).filter(|tag| !tag.is_empty())
+}

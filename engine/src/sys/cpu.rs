@@ -1,0 +1,35 @@
+//! The two processor instructions that lookups depend on.
+#![allow(unsafe_code)]
+
+#[cfg(target_arch = "x86_64")]
+use std::arch::x86_64 as arch;
+
+/// Starts loading the cache line that holds `target`.
+#[inline(always)]
+pub fn prefetch<T>(target: &T) {
+    let address = std::ptr::from_ref(target);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: SSE is part of x86-64, and a prefetch has no effect that a program can see.
+    unsafe {
+        arch::_mm_prefetch::<{ arch::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch has no effect that a program can see.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly));
+    }
+}
+
+/// A mask with bit `n` set where `bytes[n]` is `wanted`.
+#[inline(always)]
+pub fn equal_bytes(bytes: &[u8; 16], wanted: u8) -> u32 {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: SSE2 is part of x86-64, and the load reads exactly the 16 bytes, unaligned.
+    unsafe {
+        let bytes = arch::_mm_loadu_si128(bytes.as_ptr().cast());
+        let equal = arch::_mm_cmpeq_epi8(bytes, arch::_mm_set1_epi8(wanted as i8));
+        arch::_mm_movemask_epi8(equal) as u32
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    bytes.iter().enumerate().fold(0, |mask, (n, byte)| mask | u32::from(*byte == wanted) << n)
+}

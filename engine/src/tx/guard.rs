@@ -1,0 +1,182 @@
+//! Changing a value piece by piece.
+
+use std::any::Any;
+use std::mem;
+use std::ops::{Deref, DerefMut};
+
+use super::{Class, Event, Key, Spot, Tx, Writable};
+use crate::args::Args;
+use crate::error::{Error, Result};
+use crate::value::{AnyValue, Type, Value};
+
+/// A key's value, open for writing. Whoever changes it must call [`Guard::changed`].
+///
+/// Dropping the guard stores the value, or removes the key if the value is empty.
+pub struct Guard<'t, 'a, T: Type> {
+    tx: &'t mut Tx<'a>,
+    key: &'t [u8],
+    spot: Spot,
+    value: Value<T>,
+    deadline_ms: Option<u64>,
+    /// The size of a large value when it was taken out.
+    taken_bytes: Option<usize>,
+    changed: bool,
+}
+
+impl<'a> Tx<'a> {
+    /// Opens a key's value, which must be a `T`, if the key exists.
+    #[inline]
+    pub fn write<'t, T: Type>(
+        &'t mut self,
+        key: Key<'t, impl Writable>,
+    ) -> Result<Option<Guard<'t, 'a, T>>> {
+        let spot = self.visit(key);
+        spot.place.map(|_| self.guard_at(spot, key.name())).transpose()
+    }
+
+    /// Opens a key's value, which must be a `T`. That of an absent key is packed and empty, and
+    /// the key comes into being only if it is changed and no longer empty.
+    #[inline]
+    pub fn write_or_create<'t, T: Type>(
+        &'t mut self,
+        key: Key<'t, impl Writable>,
+    ) -> Result<Guard<'t, 'a, T>> {
+        let spot = self.visit(key);
+        self.guard_at(spot, key.name())
+    }
+
+    #[inline]
+    pub(super) fn guard_at<'t, T: Type>(
+        &'t mut self,
+        spot: Spot,
+        key: &'t [u8],
+    ) -> Result<Guard<'t, 'a, T>> {
+        let entry = self.entry_at(spot);
+        if entry.is_some_and(|entry| entry.value.kind() != T::KIND) {
+            return Err(Error::WrongType);
+        }
+        let deadline_ms = entry.and_then(|entry| entry.deadline_ms);
+        let (mut scratch, mut taken_bytes) = (self.context.take_scratch(), None);
+        let taken = spot.place.map(|place| {
+            self.keyspace_mut(spot.shard).0.take_value(place.item, || mem::take(&mut scratch))
+        });
+        let value = match taken {
+            None => Value::Packed(scratch),
+            Some(AnyValue::Packed(_, bytes)) => Value::Packed(bytes),
+            Some(AnyValue::Large(_, object)) => {
+                self.context.scratch = scratch;
+                let large: Box<T> =
+                    (object as Box<dyn Any>).downcast().expect("a kind has one type");
+                taken_bytes = Some(large.bytes());
+                Value::Large(large)
+            }
+        };
+        Ok(Guard { tx: self, key, spot, value, deadline_ms, taken_bytes, changed: false })
+    }
+}
+
+impl<T: Type> Guard<'_, '_, T> {
+    /// Whether the key was absent when it was opened.
+    pub fn is_new(&self) -> bool {
+        self.spot.place.is_none()
+    }
+
+    /// Notes a change, and reports `event` in the type's class. It may be called several times.
+    #[inline]
+    pub fn changed(&mut self, event: &'static str) {
+        self.changed_quietly();
+        self.tx.notify(Event(Class::of(T::KIND), event), self.key);
+    }
+
+    /// Notes a change that has no event.
+    #[inline]
+    pub fn changed_quietly(&mut self) {
+        if !mem::replace(&mut self.changed, true) && self.is_new() {
+            self.tx.notify(Event(Class::New, "new"), self.key);
+        }
+    }
+
+    /// As [`Tx::log_as`].
+    pub fn log_as(&mut self, args: &[&[u8]]) {
+        self.tx.log_as(args);
+    }
+
+    /// As [`Tx::log_with`].
+    pub fn log_with(&mut self, head: &[&[u8]], tail: Args<'_>) {
+        self.tx.log_with(head, tail);
+    }
+
+    /// As [`Tx::log_each`].
+    pub fn log_each<A: AsRef<[u8]>>(&mut self, args: impl Iterator<Item = A> + Clone) {
+        self.tx.log_each(args);
+    }
+
+    /// Replaces the value, and frees a large old one in slices.
+    pub fn replace(&mut self, value: Value<T>) {
+        if let Value::Large(old) = mem::replace(&mut self.value, value) {
+            self.tx.keyspace_mut(self.spot.shard).1.bury(old);
+        }
+    }
+}
+
+impl<T: Type> Deref for Guard<'_, '_, T> {
+    type Target = Value<T>;
+
+    #[inline]
+    fn deref(&self) -> &Value<T> {
+        &self.value
+    }
+}
+
+impl<T: Type> DerefMut for Guard<'_, '_, T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Value<T> {
+        &mut self.value
+    }
+}
+
+impl<T: Type> Drop for Guard<'_, '_, T> {
+    fn drop(&mut self) {
+        let value = AnyValue::from(mem::take(&mut self.value));
+        let Self { key, spot, deadline_ms, taken_bytes, changed, .. } = *self;
+        self.tx.close_guard(Closing { key, spot, deadline_ms, taken_bytes, changed }, value);
+    }
+}
+
+/// A guard without its type, so that closing one is compiled once.
+struct Closing<'k> {
+    key: &'k [u8],
+    spot: Spot,
+    deadline_ms: Option<u64>,
+    taken_bytes: Option<usize>,
+    changed: bool,
+}
+
+impl Tx<'_> {
+    #[inline]
+    fn close_guard(&mut self, closing: Closing<'_>, value: AnyValue) {
+        let Closing { key, spot, deadline_ms, taken_bytes, changed } = closing;
+        self.changed |= changed;
+        if (changed || taken_bytes.is_some()) && value.is_empty() {
+            if let AnyValue::Large(_, object) = value {
+                self.keyspace_mut(spot.shard).1.bury(object);
+            }
+            self.remove_at(spot, key, Event::generic("del"));
+            return;
+        }
+        match (value, spot.place.zip(taken_bytes)) {
+            (AnyValue::Large(_, object), Some((place, taken_bytes))) => {
+                let (keyspace, heap) = self.keyspace_mut(spot.shard);
+                keyspace.give_back(heap, place.item, object, taken_bytes);
+            }
+            (value, was_large) if changed || was_large.is_some() => {
+                self.put_back(spot, key, value, deadline_ms)
+            }
+            (AnyValue::Packed(_, bytes), _) => self.context.scratch = bytes,
+            (AnyValue::Large(..), _) => {}
+        }
+        if changed {
+            self.signal(spot);
+        }
+    }
+}

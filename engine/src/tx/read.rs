@@ -1,0 +1,166 @@
+//! Looking keys up. Every lookup first removes what has expired.
+
+use super::{Access, Class, Event, Key, Spot, Tx};
+use crate::error::{Error, Result};
+use crate::record;
+use crate::shard::Entry;
+use crate::value::string::Str;
+use crate::value::{AnyValue, Type, View};
+
+impl Tx<'_> {
+    /// A key's value, which must be a `T`.
+    #[inline]
+    pub fn read<T: Type>(&mut self, key: Key<'_, impl Access>) -> Result<Option<View<'_, T>>> {
+        let spot = self.visit(key);
+        self.view_at(spot)
+    }
+
+    /// A key's string.
+    #[inline]
+    pub fn read_string(&mut self, key: Key<'_, impl Access>) -> Result<Option<&[u8]>> {
+        Ok(self.read::<Str>(key)?.map(View::bytes))
+    }
+
+    /// Several keys' values at once, which must all be `T`s.
+    pub fn read_many<'k, T: Type>(
+        &mut self,
+        keys: impl IntoIterator<Item = Key<'k, impl Access>>,
+    ) -> Result<Vec<Option<View<'_, T>>>> {
+        let entries = self.entries(keys).into_iter();
+        entries
+            .map(|entry| {
+                entry.map(|entry| entry.value.downcast().ok_or(Error::WrongType)).transpose()
+            })
+            .collect()
+    }
+
+    /// A key's value of any type, with its deadline.
+    #[inline]
+    pub fn entry(&mut self, key: Key<'_, impl Access>) -> Option<Entry<'_>> {
+        let spot = self.visit(key);
+        self.entry_at(spot)
+    }
+
+    /// Several keys' values of any types at once.
+    pub fn entries<'k>(
+        &mut self,
+        keys: impl IntoIterator<Item = Key<'k, impl Access>>,
+    ) -> Vec<Option<Entry<'_>>> {
+        // Removing an expired key moves no other, so the earlier places stay good.
+        let spots: Vec<_> = keys.into_iter().map(|key| self.visit(key)).collect();
+        spots.into_iter().map(|spot| self.entry_at(spot)).collect()
+    }
+
+    /// Like `entry`, but it does not count as a use for eviction.
+    #[inline]
+    pub fn inspect(&mut self, key: Key<'_, impl Access>) -> Option<Entry<'_>> {
+        let spot = self.count_lookup(key);
+        self.entry_at(spot)
+    }
+
+    /// The memory that a key takes, and its CLOCK count from 0 to 3.
+    pub fn footprint(&mut self, key: Key<'_, impl Access>) -> Option<(usize, u8)> {
+        let spot = self.locate(&key);
+        let keyspace = self.keyspace(spot.shard);
+        spot.place.map(|place| (keyspace.entry_bytes(place.item), keyspace.use_count(place)))
+    }
+
+    #[inline(always)]
+    pub(super) fn entry_at(&self, spot: Spot) -> Option<Entry<'_>> {
+        Some(self.keyspace(spot.shard).entry(spot.place?.item))
+    }
+
+    #[inline(always)]
+    pub(super) fn view_at<T: Type>(&self, spot: Spot) -> Result<Option<View<'_, T>>> {
+        match self.entry_at(spot).map(|entry| entry.value.downcast()) {
+            Some(None) => Err(Error::WrongType),
+            found => Ok(found.flatten()),
+        }
+    }
+
+    /// Finds a key for use.
+    #[inline(always)]
+    pub(super) fn visit(&mut self, key: Key<'_, impl Access>) -> Spot {
+        let spot = self.count_lookup(key);
+        if let Some(place) = spot.place {
+            let ceiling = self.context.settings.eviction.clock_ceiling();
+            self.keyspace_mut(spot.shard).0.touch(place, ceiling);
+        }
+        spot
+    }
+
+    #[inline(always)]
+    fn count_lookup<A: Access>(&mut self, key: Key<'_, A>) -> Spot {
+        let spot = self.locate(&key);
+        if !A::RIGHTS.writes {
+            let counters = &mut self.keyspace_mut(spot.shard).0.counters;
+            if spot.place.is_some() {
+                counters.hits += 1;
+            } else {
+                counters.misses += 1;
+                self.notify(Event(Class::Miss, "keymiss"), &key);
+            }
+        }
+        spot
+    }
+
+    #[inline]
+    pub(super) fn locate(&mut self, key: &[u8]) -> Spot {
+        let (placement, horizon_ms) = (self.context.common.placement, self.horizon_ms());
+        let hash = placement.hash(key);
+        let shard = match &self.shards {
+            super::Shards::One(shard) if !cfg!(debug_assertions) => shard.number(),
+            _ => placement.shard_of(key, hash),
+        };
+        let (keyspace, _) = self.keyspace_mut(shard);
+        let spot = Spot { shard, hash, place: keyspace.find(key, hash) };
+        match spot.place {
+            Some(place) if keyspace.is_due(place.item, horizon_ms) => {
+                self.expire(spot, key, usize::MAX)
+            }
+            _ => spot,
+        }
+    }
+
+    /// Removes the key if it has expired, or else up to `most` of its members that have.
+    #[cold]
+    pub(super) fn expire(&mut self, spot: Spot, key: &[u8], most: usize) -> Spot {
+        let (Some(place), horizon_ms) = (spot.place, self.horizon_ms()) else { return spot };
+        let (keyspace, heap) = self.keyspace_mut(spot.shard);
+        let entry = keyspace.entry(place.item);
+        if entry.next_deadline_ms() >= horizon_ms {
+            return spot;
+        }
+        if entry.deadline_ms.is_some_and(|deadline_ms| deadline_ms < horizon_ms) {
+            keyspace.counters.expired_keys += 1;
+            return self.discard(spot, key, Event(Class::Expired, "expired"));
+        }
+        let AnyValue::Large(_, mut object) = keyspace.take_value(place.item, Vec::new) else {
+            unreachable!("only large values have members with deadlines");
+        };
+        let (mut command, taken_bytes) = (vec![b"HDEL".to_vec(), key.to_vec()], object.bytes());
+        object.expire_members(horizon_ms, most, &mut |field| command.push(field.to_vec()));
+        let is_empty = object.is_empty();
+        keyspace.give_back(heap, place.item, object, taken_bytes);
+        keyspace.counters.expired_fields += command.len() as u64 - 2;
+        if command.len() > 2 {
+            self.log_aside(command.iter());
+            self.signal(spot);
+            self.notify(Event(Class::Hash, "hexpired"), key);
+        }
+        if is_empty { self.discard(spot, key, Event::generic("del")) } else { spot }
+    }
+
+    /// Removes a key that no command asked to remove.
+    pub(super) fn discard(&mut self, spot: Spot, key: &[u8], event: Event) -> Spot {
+        self.log_aside([b"DEL", key].into_iter());
+        self.remove_at(spot, key, event);
+        Spot { place: None, ..spot }
+    }
+
+    fn log_aside<A: AsRef<[u8]>>(&mut self, args: impl Iterator<Item = A> + Clone) {
+        if self.is_logging() {
+            record::push(&mut self.context.records, self.db, args);
+        }
+    }
+}
