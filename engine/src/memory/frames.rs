@@ -7,7 +7,7 @@ use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use super::Prefaulter;
+use super::{PAGE_BYTES, Prefaulter};
 use crate::sys::mapping::{Advice, HUGE_PAGE_BYTES, Mapping};
 
 /// Address space is reserved this much at a time.
@@ -18,6 +18,14 @@ pub struct Frame<const N: usize>(NonNull<[u8; N]>);
 
 // SAFETY: a frame is the only way to its bytes.
 unsafe impl<const N: usize> Send for Frame<N> {}
+
+impl Frame<PAGE_BYTES> {
+    /// Gives its memory back to the kernel. It stays usable, and its bytes are lost.
+    pub(super) fn discard(&mut self) {
+        // SAFETY: the frame is ours alone, and is whole pages at any base page size up to 64 KiB.
+        unsafe { libc::madvise(self.0.as_ptr().cast(), PAGE_BYTES, libc::MADV_DONTNEED) };
+    }
+}
 
 impl<const N: usize> Deref for Frame<N> {
     type Target = [u8; N];

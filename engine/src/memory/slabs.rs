@@ -173,6 +173,11 @@ impl Slabs {
         self.pages[number].as_ref().map(|page| &*page.frame)
     }
 
+    /// Drops a page's memory, after which these slabs are of no more use.
+    pub fn discard_page(&mut self, number: usize) {
+        self.page_mut(number).frame.discard();
+    }
+
     /// A time no later than any deadline in the page.
     #[inline]
     pub fn earliest_ms(&self, number: usize) -> u64 {

@@ -14,6 +14,7 @@ mod open;
 mod recovery;
 mod settings;
 mod site;
+pub mod snapshot;
 pub mod store;
 mod threads;
 

@@ -21,8 +21,9 @@ pub(super) fn files(
     // Redis 6 and older have one file. A later Redis moves it into the directory.
     let single = list(disk, dir)?.iter().any(|name| name == file_name).then(|| dir.join(file_name));
     if !names.contains(&manifest_name) {
-        return match (single, names.first()) {
-            (None, Some(_)) => Err(Error::new(&log_dir, Cause::NoManifest(manifest_name))),
+        let is_of_a_log = |name: &String| [".manifest", ".aof"].iter().any(|e| name.ends_with(e));
+        return match (single, names.iter().any(is_of_a_log)) {
+            (None, true) => Err(Error::new(&log_dir, Cause::NoManifest(manifest_name))),
             (single, _) => Ok(Vec::from_iter(single)),
         };
     }

@@ -12,6 +12,7 @@ use rand::Rng;
 use super::{Counters, Placement, Usage};
 use crate::memory::item::Item;
 use crate::memory::{Index, ItemRef, PAGE_BYTES, Place, Slabs};
+use crate::value::Object;
 
 /// How much of an item a lookup loads ahead. The processor follows a longer one by itself.
 const PREFETCH_BYTES: usize = 384;
@@ -146,6 +147,16 @@ impl Keyspace {
     /// The keys in a slab page. Neither reads the index nor allocates, so a forked child may call it.
     pub fn page_entries(&self, number: usize) -> impl Iterator<Item = Entry<'_>> {
         self.items.slabs.items(number).map(|(_, slot)| self.items.entry(Item::decode(slot)))
+    }
+
+    /// Every large value, in no particular order.
+    pub fn large_values(&self) -> impl Iterator<Item = &dyn Object> {
+        self.items.objects.iter().filter_map(|(_, object)| object.as_deref())
+    }
+
+    /// For a forked child only: drops its share of a page, so that the parent need not copy it.
+    pub(crate) fn discard_page(&mut self, number: usize) {
+        self.items.slabs.discard_page(number);
     }
 
     pub(super) fn check_integrity(&self, shard: usize) {
