@@ -17,6 +17,7 @@ pub static TABLE: LazyLock<Table<Handler>> = LazyLock::new(|| {
     Table::new(&[
         keys::basic::COMMANDS,
         keys::databases::COMMANDS,
+        keys::dump::COMMANDS,
         keys::expire::COMMANDS,
         keys::object::COMMANDS,
         keys::scan::COMMANDS,

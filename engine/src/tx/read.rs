@@ -65,6 +65,15 @@ impl Tx<'_> {
         spot.place.map(|place| (keyspace.entry_bytes(place.item), keyspace.use_count(place)))
     }
 
+    /// Raises a key's CLOCK count as so many uses would.
+    pub fn add_uses(&mut self, key: Key<'_, impl Access>, uses: u8) {
+        let (spot, ceiling) = (self.locate(&key), self.settings().eviction.clock_ceiling());
+        if let Some(place) = spot.place {
+            let keyspace = self.keyspace_mut(spot.shard).0;
+            (0..uses.min(ceiling)).for_each(|_| keyspace.touch(place, ceiling));
+        }
+    }
+
     #[inline(always)]
     pub(super) fn entry_at(&self, spot: Spot) -> Option<Entry<'_>> {
         Some(self.keyspace(spot.shard).entry(spot.place?.item))

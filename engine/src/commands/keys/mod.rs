@@ -2,6 +2,7 @@
 
 pub mod basic;
 pub mod databases;
+pub mod dump;
 pub mod expire;
 pub mod object;
 pub mod scan;
