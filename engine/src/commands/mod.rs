@@ -1,8 +1,10 @@
 //! Every command on data, each declared once beside the one function that runs it.
 
 pub(crate) mod keys;
+pub(crate) mod list;
 pub(crate) mod options;
 pub mod spec;
+pub(crate) mod stream;
 pub(crate) mod string;
 
 use std::sync::LazyLock;
@@ -21,6 +23,19 @@ pub static TABLE: LazyLock<Table<Handler>> = LazyLock::new(|| {
         keys::expire::COMMANDS,
         keys::object::COMMANDS,
         keys::scan::COMMANDS,
+        list::edit::COMMANDS,
+        list::pop::COMMANDS,
+        list::push::COMMANDS,
+        list::read::COMMANDS,
+        stream::add::COMMANDS,
+        stream::claim::COMMANDS,
+        stream::edit::COMMANDS,
+        stream::group::COMMANDS,
+        stream::info::COMMANDS,
+        stream::pending::COMMANDS,
+        stream::range::COMMANDS,
+        stream::read::COMMANDS,
+        stream::read_group::COMMANDS,
         string::counter::COMMANDS,
         string::get::COMMANDS,
         string::range::COMMANDS,

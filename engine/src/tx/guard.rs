@@ -96,6 +96,23 @@ impl<T: Type> Guard<'_, '_, T> {
         }
     }
 
+    /// Notes a change to a large value's bookkeeping, such as a consumer group's. It is logged,
+    /// but as in Redis, those who watch or wait for the key are not told.
+    #[inline]
+    pub fn changed_unwatched(&mut self, event: Option<&'static str>) {
+        debug_assert!(self.changed || self.taken_bytes.is_some(), "the value would not be stored");
+        self.tx.changed = true;
+        self.tx.shard_mut(self.spot.shard).changes += 1;
+        if let Some(event) = event {
+            self.tx.notify(Event(Class::of(T::KIND), event), self.key);
+        }
+    }
+
+    /// Frees in slices a part that was cut off the value.
+    pub fn bury(&mut self, part: T) {
+        self.tx.keyspace_mut(self.spot.shard).1.bury(Box::new(part));
+    }
+
     /// As [`Tx::log_as`].
     pub fn log_as(&mut self, args: &[&[u8]]) {
         self.tx.log_as(args);

@@ -114,6 +114,12 @@ impl<'a> Tx<'a> {
         self.context.mode.logging
     }
 
+    /// Whether the command comes from a log, so that its times and counts are taken as they are.
+    #[inline]
+    pub fn is_replaying(&self) -> bool {
+        self.context.mode.replaying
+    }
+
     /// The time, which stands still during a command, a transaction or a script.
     #[inline]
     pub fn now_ms(&self) -> u64 {

@@ -35,6 +35,13 @@ pub struct Delivery {
     pub count: u64,
 }
 
+impl Delivery {
+    /// How long ago it was.
+    pub fn idle_ms(&self, now_ms: u64) -> u64 {
+        now_ms.saturating_sub(self.time_ms)
+    }
+}
+
 /// A member of a group.
 #[derive(Clone, Debug, Default)]
 pub struct Consumer {
