@@ -1,14 +1,14 @@
 //! The side of a worker that other threads reach: its mail, and its bell.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU64, fence};
-use std::task::{Wake, Waker};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::Wake;
 
 use crossbeam_queue::SegQueue;
-use parking_lot::Mutex;
 
 use super::Client;
+use super::bell::Bell;
 use super::part::Part;
 
 /// What comes back to a worker. It holds no more than the worker has sent out or left waiting.
@@ -19,53 +19,18 @@ pub enum Mail {
     Served { client: Client, reply: Vec<u8>, gate: u64 },
 }
 
+#[derive(Default)]
 pub struct Home {
     pub mail: SegQueue<Mail>,
     /// When the shard that this worker owns next needs upkeep.
     pub upkeep_due_ms: AtomicU64,
-    asleep: AtomicBool,
-    waker: Mutex<Waker>,
-}
-
-impl Default for Home {
-    fn default() -> Self {
-        let waker = Mutex::new(Waker::noop().clone());
-        Self {
-            mail: SegQueue::new(),
-            upkeep_due_ms: AtomicU64::new(0),
-            asleep: AtomicBool::new(false),
-            waker,
-        }
-    }
+    pub bell: Bell,
 }
 
 impl Home {
     pub fn send(&self, mail: Mail) {
         self.mail.push(mail);
-        self.ring();
-    }
-
-    /// Wakes the worker if it sleeps. What it should find must be in place already.
-    pub fn ring(&self) {
-        // Pairs with the fence in `doze`: either it sees our work, or we see it asleep.
-        fence(SeqCst);
-        if self.asleep.load(Relaxed) && self.asleep.swap(false, SeqCst) {
-            self.waker.lock().wake_by_ref();
-        }
-    }
-
-    /// Announces sleep. The worker must look for work once more after this.
-    pub fn doze(&self, waker: &Waker) {
-        self.waker.lock().clone_from(waker);
-        self.asleep.store(true, Relaxed);
-        fence(SeqCst);
-    }
-
-    #[inline]
-    pub fn rouse(&self) {
-        if self.asleep.load(Relaxed) {
-            self.asleep.store(false, Relaxed);
-        }
+        self.bell.ring();
     }
 
     /// Moves the next upkeep, and wakes the worker if that is now sooner.
@@ -74,17 +39,17 @@ impl Home {
         if self.upkeep_due_ms.load(Relaxed) != due_ms
             && self.upkeep_due_ms.swap(due_ms, Relaxed) > due_ms
         {
-            self.ring();
+            self.bell.ring();
         }
     }
 }
 
 impl Wake for Home {
     fn wake(self: Arc<Self>) {
-        self.ring();
+        self.bell.ring();
     }
 
     fn wake_by_ref(self: &Arc<Self>) {
-        self.ring();
+        self.bell.ring();
     }
 }

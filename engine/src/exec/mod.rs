@@ -4,6 +4,7 @@
 //! under the token, so that every shard sees turns in the same order. Whatever needs several
 //! shards at once keeps the token instead, and borrows them in a [`Session`].
 
+mod bell;
 mod home;
 mod journal;
 mod order;
@@ -12,6 +13,7 @@ mod route;
 mod seat;
 mod session;
 mod shared;
+mod sync;
 mod turn;
 mod waiters;
 mod watch;

@@ -4,11 +4,9 @@
 //! Whoever takes a shard first runs what was published before it arrived.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use crossbeam_queue::ArrayQueue;
-use parking_lot::{Mutex, MutexGuard};
+use super::sync::{ArrayQueue, AtomicU64, Mutex, MutexGuard};
 
 /// The most parts that wait for one shard. At the limit, the publisher runs them itself.
 const QUEUE_LIMIT: usize = 256;

@@ -254,13 +254,13 @@ impl Router {
         let (unattended, heavy) =
             (mem::take(&mut self.unattended) & !own, mem::take(&mut self.heavy));
         let (order, owners) = (&shared.order, &shared.links.owners);
-        shards_in(unattended & heavy).for_each(|shard| owners[shard].ring());
+        shards_in(unattended & heavy).for_each(|shard| owners[shard].bell.ring());
         if let Some(shard) = own_shard.filter(|shard| order.is_behind(*shard)) {
             order.hold(shard);
         }
         for shard in shards_in(unattended & !heavy) {
             if order.is_behind(shard) && order.try_hold(shard).is_none() {
-                owners[shard].ring();
+                owners[shard].bell.ring();
             }
         }
     }

@@ -164,7 +164,7 @@ impl Worker {
     /// Ends the turn: publishes what was pushed, runs the shard's parts and a slice of any other
     /// work, and hands over the replies that are ready.
     pub fn poll(&mut self, mut deliver: impl FnMut(Delivery<'_>)) {
-        self.router.home.rouse();
+        self.router.home.bell.rouse();
         self.router.publish(&self.shared);
         self.run_job();
         if let Some(shard) = self.shard.filter(|_| self.upkeep_in_ms() == Some(0)) {
@@ -212,7 +212,7 @@ impl Worker {
     /// Says how long the thread may sleep before the next `poll`: None means until `waker` is woken.
     pub fn park(&mut self, waker: &Waker) -> Option<Duration> {
         let home = &self.router.home;
-        home.doze(waker);
+        home.bell.doze(waker);
         let awaits_log = self.in_flight.front().is_some_and(|turn| turn.gate > self.released());
         if let Some(journal) = self.shared.journal().filter(|_| awaits_log || self.was_paused) {
             journal.wake_on_progress(&Arc::clone(home).into());
@@ -225,7 +225,7 @@ impl Worker {
             || (self.was_paused && !self.writes_paused());
         let sleep_ms = if has_work { Some(0) } else { self.upkeep_in_ms() };
         if sleep_ms == Some(0) {
-            self.router.home.rouse();
+            self.router.home.bell.rouse();
         }
         sleep_ms.map(|sleep_ms| Duration::from_millis(sleep_ms.min(MAX_SLEEP_MS)))
     }
