@@ -10,6 +10,7 @@ use super::Db;
 use super::threads::Threads;
 use crate::exec::{Blueprint, Shared, Worker};
 use crate::memory::Prefaulter;
+use crate::persist::Setup;
 use crate::shard::{MAX_SHARDS, Settings};
 use crate::sys::clock::{Clock, SystemClock};
 
@@ -21,6 +22,7 @@ pub struct Builder {
     settings: Settings,
     clock: Arc<dyn Clock>,
     seed: Option<u64>,
+    setup: Option<Setup>,
 }
 
 impl Default for Builder {
@@ -31,6 +33,7 @@ impl Default for Builder {
             settings: Settings::default(),
             clock: Arc::new(SystemClock),
             seed: None,
+            setup: None,
         }
     }
 }
@@ -51,6 +54,11 @@ impl Builder {
         Self { settings, ..self }
     }
 
+    /// Keeps the data in a directory. Opening recovers what is there.
+    pub fn persist(self, setup: Setup) -> Self {
+        Self { setup: Some(setup), ..self }
+    }
+
     /// Where the time comes from.
     pub fn clock(self, clock: Arc<dyn Clock>) -> Self {
         Self { clock, ..self }
@@ -63,7 +71,7 @@ impl Builder {
 
     /// Opens the engine for a host that drives each shard's [`Worker`] on a thread of its own.
     pub fn open_hosted(self) -> io::Result<(Db, Vec<Worker>)> {
-        let Self { shards, databases, settings, clock, seed } = self;
+        let Self { shards, databases, settings, clock, seed, setup } = self;
         if !(1..=MAX_SHARDS).contains(&shards) || databases == 0 {
             let reason =
                 format!("an engine needs 1 to {MAX_SHARDS} shards and at least one database");
@@ -77,8 +85,11 @@ impl Builder {
             Arc::new(Shared::new(Blueprint { shards, databases, seed, clock, prefaulter }));
         let workers =
             (0..shards).map(|shard| Worker::new(Arc::clone(&shared), Some(shard), false)).collect();
-        let db = Db { shared, _threads: Arc::new(threads) };
+        let mut db = Db { persistence: None, shared, _threads: Arc::new(threads) };
         db.configure(|current| *current = settings);
+        if let Some(setup) = setup {
+            db.start_persistence(setup).map_err(io::Error::other)?;
+        }
         Ok((db, workers))
     }
 }

@@ -1,6 +1,10 @@
 //! The public handle.
 
 mod builder;
+mod persistence;
+mod restore;
+#[cfg(test)]
+mod simulation;
 mod threads;
 
 use std::sync::Arc;
@@ -8,12 +12,15 @@ use std::sync::Arc;
 pub use builder::Builder;
 
 use crate::exec::{Session, Shared, Worker};
+use crate::persist::Persistence;
 use crate::shard::Settings;
 use crate::tx::Common;
 
 /// A handle to one database engine. Clones are cheap, and share it.
 #[derive(Clone)]
 pub struct Db {
+    /// Dropped first, as its last snapshot needs the rest.
+    persistence: Option<Arc<Persistence>>,
     shared: Arc<Shared>,
     _threads: Arc<threads::Threads>,
 }
@@ -41,11 +48,6 @@ impl Db {
     /// Changes the settings for all later commands.
     pub fn configure(&self, change: impl FnOnce(&mut Settings)) {
         self.session(|session| session.configure(change));
-    }
-
-    /// Gives the engine its one log, which takes records while a session has turned logging on.
-    pub fn attach_journal(&self, journal: Arc<dyn crate::exec::Journal>) {
-        self.shared.attach_journal(journal);
     }
 
     /// A worker that owns no shard, for a thread that only sends commands.

@@ -24,6 +24,8 @@ pub struct Home {
     pub mail: SegQueue<Mail>,
     /// When the shard that this worker owns next needs upkeep.
     pub upkeep_due_ms: AtomicU64,
+    /// How many changes that shard has seen, for readers who must not wait for it.
+    pub changes: AtomicU64,
     pub bell: Bell,
 }
 

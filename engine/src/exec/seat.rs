@@ -1,5 +1,6 @@
 //! A shard together with what its holder needs to run parts on it.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use super::Journal;
@@ -23,6 +24,7 @@ impl Links {
             // What this shard did not evict is the others' to do.
             self.owners.iter().for_each(|owner| owner.set_upkeep_due_ms(0));
         }
+        self.owners[shard].changes.store(tx.shard(shard).changes, Relaxed);
         self.owners[shard].set_upkeep_due_ms(tx.upkeep_due_ms(shard));
     }
 }

@@ -151,10 +151,10 @@ impl<'a> Session<'a> {
         ledger.sequence
     }
 
-    /// Starts or stops recording effects. The next sequence will be `last_sequence + 1`.
-    pub fn set_logging(&mut self, logging: bool, last_sequence: Option<u64>) {
+    /// Starts or stops recording effects.
+    pub fn set_logging(&mut self, logging: bool) {
         self.shards();
-        self.token.sequence = last_sequence.unwrap_or(self.seal());
+        self.seal();
         self.token.context.mode.logging = logging;
     }
 

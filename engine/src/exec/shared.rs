@@ -1,5 +1,6 @@
 //! All that the workers and handles of one database share.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use rand::rngs::SmallRng;
@@ -78,6 +79,11 @@ impl Shared {
     /// Gives the database its one log, which takes records while a session has turned logging on.
     pub fn attach_journal(&self, journal: Arc<dyn Journal>) {
         assert!(self.links.journal.set(journal).is_ok(), "a database has one log");
+    }
+
+    /// How many changes all shards have seen. It takes no lock.
+    pub fn changes(&self) -> u64 {
+        self.links.owners.iter().map(|owner| owner.changes.load(Relaxed)).sum()
     }
 
     /// The one verdict on a command, reached before any shard sees it.

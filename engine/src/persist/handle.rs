@@ -40,7 +40,7 @@ pub struct Status {
     pub uses_io_uring: bool,
 }
 
-/// A store's log and snapshots. Dropping it syncs and closes the log.
+/// A store's log and snapshots. Dropping it saves and closes as an exit does.
 pub struct Persistence {
     log: Arc<Log>,
     desk: Arc<Mutex<Desk>>,
@@ -74,12 +74,10 @@ impl Persistence {
     /// Changes the policy. A log that is turned on counts once its first snapshot is durable.
     pub fn set_policy(&self, policy: Policy) {
         let mut desk = self.desk.lock();
-        self.log.update(|writer| {
-            writer.set_fsync(policy.fsync);
-            if !policy.log {
-                writer.turn_off();
-            }
-        });
+        self.log.update(|writer| writer.set_fsync(policy.fsync));
+        if !policy.log {
+            self.log.turn_off();
+        }
         if !policy.stops_writes() {
             self.log.update_gate(|gate| gate.refusal = None);
         }
@@ -105,9 +103,15 @@ impl Persistence {
         outcome.recv().unwrap_or(Err("the store is closed".into()))
     }
 
-    /// Syncs the writes that have finished, whatever the policy, then calls back. It never blocks.
-    pub fn when_durable(&self, then: OnDurable) {
-        self.log.when_durable(self.log.inspect(|writer| writer.merged()), then);
+    /// Syncs the log up to a sequence, whatever the policy, then calls back. It never blocks.
+    pub fn when_durable(&self, sequence: u64, then: OnDurable) {
+        let desk = self.desk.lock();
+        if desk.policy.log { self.log.when_durable(sequence, then) } else { then(false) }
+    }
+
+    /// Whether the log has made a sequence durable.
+    pub fn is_durable(&self, sequence: u64) -> bool {
+        self.log.inspect(|writer| writer.will_hold(sequence)) == Some(true)
     }
 
     /// Blocks until the writes that have finished survive a power cut.
@@ -131,6 +135,14 @@ impl Persistence {
                 None => thread::sleep(SYNC_POLL),
             }
         }
+    }
+
+    /// Makes writers wait from now on, as [`Self::prepare_exit`] does.
+    ///
+    /// A host calls this first and lets each worker end its turn, so that no write that was
+    /// already admitted comes after the last snapshot.
+    pub fn hold_writers(&self) {
+        self.set_exiting(true);
     }
 
     /// Makes writers wait from now on, and gets the data onto the disk.
@@ -184,7 +196,9 @@ impl Persistence {
 
 impl Drop for Persistence {
     fn drop(&mut self) {
-        if let Err(error) = self.close() {
+        let is_running = self.threads.get_mut().is_some();
+        let saved = if is_running { self.prepare_exit(FinalSave::ByPolicy) } else { Ok(()) };
+        if let Err(error) = saved.and(self.close()) {
             tracing::error!("{error}");
         }
     }

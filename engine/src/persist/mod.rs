@@ -20,8 +20,10 @@ mod threads;
 
 pub use error::{Error, Result};
 pub use handle::{FinalSave, Persistence, Status};
+#[cfg(test)]
+pub(crate) use keeper::Keeper;
 pub use keeper::{Callback, Purpose, Request, Runs, SnapshotStatus};
-pub use link::{AUX_NAME, Base};
+pub use link::{AUX_NAME, Base, Link};
 pub use log::writer::LogStatus;
 pub use open::{Opening, Setup};
 pub use recovery::Progress;
@@ -29,7 +31,7 @@ pub use settings::{DEFAULT_LOG_DIR, Files, Fsync, Policy, SavePoint};
 
 /// Whether a new write may begin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Admission {
+pub enum Verdict {
     /// Yes.
     Go,
     /// Later.

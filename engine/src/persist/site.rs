@@ -13,9 +13,8 @@ use super::error::{At, Error, Result};
 use super::link::{AUX_NAME, Base, Link, fingerprint};
 use super::log::folder::{Folder, remove};
 use super::settings::{DEFAULT_LOG_DIR, Files};
-use crate::rdb::{self, Parser, Record};
+use super::snapshot;
 use crate::sys::disk::{Cursor, Disk, File};
-use crate::value::Limits;
 
 /// A file in the data directory that holds the log's path, if that is not the default.
 const POINTER: &str = "evenkeel-log.path";
@@ -70,10 +69,10 @@ impl Site {
     pub fn base(&self) -> Result<(Base, Option<Arc<dyn File>>)> {
         let path = self.files.snapshot_path();
         let Some(file) = open_if_there(self.disk(), &path)? else { return Ok((Base::EMPTY, None)) };
-        let value =
-            read_link(&*file).map_err(|source| Error::Snapshot { path: path.clone(), source })?;
+        let header = snapshot::read_header(&mut Cursor::new(&*file, 0));
+        let header = header.map_err(|source| Error::Snapshot { path: path.clone(), source })?;
         let decode = |value| Link::decode(value).ok_or_else(|| Error::NewerFormat(path.clone()));
-        let link = value.as_deref().map(decode).transpose()?;
+        let link = header.aux(AUX_NAME).map(decode).transpose()?;
         let fingerprint = fingerprint(&*file).at(&path)?;
         Ok((Base { link, fingerprint }, Some(file)))
     }
@@ -133,17 +132,6 @@ pub fn read_pointer(disk: &dyn Disk, dir: &Path) -> Result<Option<PathBuf>> {
     let Some(file) = open_if_there(disk, &path)? else { return Ok(None) };
     Cursor::new(&*file, 0).take(MAX_PATH_BYTES).read_to_end(&mut bytes).at(&path)?;
     Ok(Some(OsString::from_vec(bytes).into()))
-}
-
-fn read_link(file: &dyn File) -> rdb::Result<Option<Vec<u8>>> {
-    let (mut source, limits) = (Cursor::new(file, 0), Limits::default());
-    let mut parser = Parser::new(&mut source, &limits)?;
-    while let Some(record) = parser.next_header_record()? {
-        if let Record::Aux(AUX_NAME, value) = record {
-            return Ok(Some(value.to_vec()));
-        }
-    }
-    Ok(None)
 }
 
 fn open_if_there(disk: &dyn Disk, path: &Path) -> Result<Option<Arc<dyn File>>> {

@@ -3,24 +3,38 @@
 use std::io::{self, Read};
 use std::time::Duration;
 
+use super::link::Link;
 use crate::rdb;
 use crate::sys::disk::File;
 
 /// The running store.
 pub trait Store: Send + Sync {
-    /// How many changes it has seen.
+    /// How many changes it has seen. It takes no lock.
     fn changes(&self) -> u64;
 
     /// Whether the memory has recovered from the last snapshot, so that a fork is quick.
     fn is_rested(&self) -> bool;
 
-    /// Stops the store, calls `cut` for the link to the log, and starts writing that moment's data.
+    /// Starts or stops handing records to the log.
+    fn set_logging(&self, is_logging: bool);
+
+    /// Stops the store, calls `cut`, and starts writing that moment's data with the link that it
+    /// gave. If that names a segment, records go to the log from then on.
     fn snapshot(
         &self,
         file: &dyn File,
-        compression: bool,
-        cut: &mut dyn FnMut() -> String,
+        manner: Manner,
+        cut: &mut dyn FnMut() -> Link,
     ) -> io::Result<Box<dyn Snapshot>>;
+}
+
+/// How a snapshot is written.
+#[derive(Clone, Copy)]
+pub struct Manner {
+    /// Whether strings are compressed.
+    pub compression: bool,
+    /// Whether the store may stand still throughout if it cannot fork.
+    pub may_stop_store: bool,
 }
 
 /// A snapshot that is being written. Dropping it gives it up.

@@ -16,7 +16,7 @@ use super::log::Log;
 use super::log::folder::remove;
 use super::log::writer::Cut;
 use super::site::Site;
-use super::store::{Snapshot, Store};
+use super::store::{Manner, Snapshot, Store};
 use crate::sys::clock::Clock;
 use crate::sys::disk::File;
 pub(crate) use desk::Desk;
@@ -92,6 +92,7 @@ impl Keeper {
             Phase::Idle => {
                 self.tidy_or_warn();
                 self.update_refusal();
+                self.store.set_logging(self.log.inspect(|writer| writer.is_logging()));
                 if self.desk.lock().is_closed {
                     return None;
                 }
@@ -139,18 +140,21 @@ impl Keeper {
     }
 
     fn begin(&mut self) -> Result<Phase> {
-        let policy = self.desk.lock().policy.clone();
+        let desk = self.desk.lock();
+        let (policy, is_exiting) = (desk.policy.clone(), desk.is_exiting);
+        drop(desk);
         if policy.log && !self.log.inspect(|writer| writer.is_logging()) {
             self.site.prepare_log()?;
         }
         let path = self.site.files.unfinished_path();
         let file = self.site.disk().create(&path).at(&path)?;
         let mut moment = None;
-        let snapshot = self.store.snapshot(&*file, policy.compression, &mut || {
+        let manner = Manner { compression: policy.compression, may_stop_store: is_exiting };
+        let snapshot = self.store.snapshot(&*file, manner, &mut || {
             // Held over the cut, so that the log is not turned on just after being turned off.
             let desk = self.desk.lock();
             let cut = self.log.update(|writer| writer.cut(policy.log && desk.policy.log));
-            let link = cut.link.encode();
+            let link = cut.link.clone();
             moment = Some((cut, self.store.changes()));
             link
         });
@@ -238,8 +242,7 @@ impl Keeper {
         let is_logged = self.log.inspect(|writer| writer.status().is_on);
         let desk = self.desk.lock();
         let cause = self.disk_failure.as_ref().filter(|_| !is_logged && desk.policy.stops_writes());
-        let refusal = cause.map(|cause| format!("snapshots cannot be saved: {cause}"));
-        self.log.update_gate(|gate| gate.refusal = refusal);
+        self.log.update_gate(|gate| gate.refusal = cause.cloned());
     }
 
     fn tidy_or_warn(&mut self) {

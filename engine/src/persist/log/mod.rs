@@ -3,6 +3,7 @@
 pub mod driver;
 pub mod folder;
 pub mod format;
+mod journal;
 mod merge;
 pub mod reader;
 pub mod scan;
@@ -12,23 +13,15 @@ mod tests;
 pub mod watchdog;
 pub mod writer;
 
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::Release;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 use std::task::Waker;
 
 use parking_lot::{Mutex, MutexGuard};
+use smallvec::SmallVec;
 
-use super::Admission;
+use super::Verdict;
 use writer::Writer;
-
-/// What a sleeping thread waits for.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Goal {
-    /// Replies up to this sequence may go out.
-    Released(u64),
-    /// Writers need wait no longer.
-    Admitted,
-}
 
 /// Called with whether the sequence became durable. It did not if the log was turned off first.
 pub type OnDurable = Box<dyn FnOnce(bool) + Send>;
@@ -45,7 +38,7 @@ pub struct Gate {
 struct State {
     writer: Writer,
     gate: Gate,
-    sleepers: Vec<(Goal, Waker)>,
+    sleepers: Vec<Waker>,
     durability_waits: Vec<(u64, OnDurable)>,
     driver: Waker,
     is_driver_awake: bool,
@@ -57,10 +50,10 @@ struct State {
 }
 
 impl State {
-    fn admission(&self) -> Admission {
+    fn admission(&self) -> Verdict {
         match self.writer.admission() {
-            _ if self.gate.refusal.is_some() => Admission::Refuse,
-            Admission::Go if self.gate.holds > 0 => Admission::Wait,
+            _ if self.gate.refusal.is_some() => Verdict::Refuse,
+            Verdict::Go if self.gate.holds > 0 => Verdict::Wait,
             admission => admission,
         }
     }
@@ -72,6 +65,8 @@ pub struct Log {
     released: AtomicU64,
     admission: AtomicU8,
     is_strict: AtomicBool,
+    /// Records wait that the driver has not been woken for.
+    is_unsubmitted: AtomicBool,
 }
 
 impl Log {
@@ -88,53 +83,10 @@ impl Log {
             keeper: Waker::noop().clone(),
             news: (None, false),
         };
-        let (released, admission, is_strict) = Default::default();
-        let log = Self { state: Mutex::new(state), released, admission, is_strict };
+        let (released, admission, is_strict, is_unsubmitted) = Default::default();
+        let log = Self { state: Mutex::new(state), released, admission, is_strict, is_unsubmitted };
         log.update(|_| ());
         log
-    }
-
-    /// Takes one of the pieces of a sequence.
-    pub fn append(&self, sequence: u64, pieces: usize, records: &[u8]) {
-        let mut state = self.state.lock();
-        state.writer.append(sequence, pieces, records);
-        let has_work = state.writer.has_unwritten();
-        self.publish(state, has_work);
-    }
-
-    /// The last sequence whose replies may go out.
-    pub fn released(&self) -> u64 {
-        self.released.load(Acquire)
-    }
-
-    /// Whether a new write may begin.
-    pub fn admission(&self) -> Admission {
-        [Admission::Go, Admission::Wait, Admission::Refuse]
-            [usize::from(self.admission.load(Acquire))]
-    }
-
-    /// Whether replies to reads wait for the writes before them.
-    pub fn is_strict(&self) -> bool {
-        self.is_strict.load(Acquire)
-    }
-
-    /// Why writes are refused.
-    pub fn refusal(&self) -> Option<String> {
-        let state = self.state.lock();
-        let failure = state.writer.failure().filter(|_| state.writer.is_logging());
-        failure
-            .map(|cause| format!("the log cannot be written: {cause}"))
-            .or(state.gate.refusal.clone())
-    }
-
-    /// Calls `waker` once the goal is reached, which may be at once. Replaces its goal of that kind.
-    pub fn wake_at(&self, goal: Goal, waker: &Waker) {
-        let mut state = self.state.lock();
-        let is_same_kind =
-            |old: &Goal| std::mem::discriminant(old) == std::mem::discriminant(&goal);
-        state.sleepers.retain(|(old, sleeper)| !(is_same_kind(old) && sleeper.will_wake(waker)));
-        state.sleepers.push((goal, waker.clone()));
-        self.publish(state, false);
     }
 
     /// Syncs up to `sequence` without waiting for the policy, then calls back.
@@ -143,6 +95,15 @@ impl Log {
         state.writer.want_durable(sequence);
         state.durability_waits.push((sequence, then));
         self.publish(state, true);
+    }
+
+    /// Stops logging, and tells those who wait for a sync that there will be none.
+    pub fn turn_off(&self) {
+        let mut state = self.state.lock();
+        state.writer.turn_off();
+        let waits = std::mem::take(&mut state.durability_waits);
+        self.publish(state, true);
+        waits.into_iter().for_each(|(_, then)| then(false));
     }
 
     /// Looks at the writer.
@@ -173,15 +134,13 @@ impl Log {
     /// Shows the state to the shards, unlocks it, and only then wakes anybody.
     fn publish(&self, mut state: MutexGuard<'_, State>, has_work: bool) {
         let (released, admission) = (state.writer.released(), state.admission());
-        let released = self.released.fetch_max(released, Release).max(released);
-        self.admission.store(admission as u8, Release);
+        let was_released = self.released.fetch_max(released, Release);
+        let was_admitted = self.admission.swap(admission as u8, Release);
         self.is_strict.store(state.writer.is_strict(), Release);
 
-        let is_reached = |(goal, _): &mut (Goal, Waker)| match *goal {
-            Goal::Released(sequence) => sequence <= released,
-            Goal::Admitted => admission != Admission::Wait,
-        };
-        let sleepers: Vec<_> = state.sleepers.extract_if(.., is_reached).collect();
+        let has_moved = released > was_released || admission as u8 != was_admitted;
+        let sleepers: SmallVec<[Waker; 8]> =
+            if has_moved { state.sleepers.drain(..).collect() } else { SmallVec::new() };
         let driver = (has_work && !state.is_driver_awake).then(|| state.driver.clone());
         state.is_driver_awake |= has_work;
         let is_busy = state.writer.is_busy();
@@ -189,13 +148,13 @@ impl Log {
         let news = (state.writer.newest_durable_segment(), state.writer.is_broken());
         let keeper =
             (std::mem::replace(&mut state.news, news) != news).then(|| state.keeper.clone());
-        let (durable, is_off) = (state.writer.durable(), !state.writer.is_logging());
-        let is_decided = |(sequence, _): &mut (u64, OnDurable)| is_off || *sequence <= durable;
-        let decided: Vec<_> = state.durability_waits.extract_if(.., is_decided).collect();
+        let State { writer, durability_waits, .. } = &mut *state;
+        let is_durable = |(sequence, _): &mut (u64, _)| writer.will_hold(*sequence) == Some(true);
+        let durable: Vec<_> = durability_waits.extract_if(.., is_durable).collect();
         drop(state);
 
-        sleepers.into_iter().for_each(|(_, sleeper)| sleeper.wake());
-        [driver, watchdog, keeper].into_iter().flatten().for_each(Waker::wake);
-        decided.into_iter().for_each(|(sequence, then)| then(sequence <= durable));
+        let wakers = sleepers.into_iter().chain([driver, watchdog, keeper].into_iter().flatten());
+        wakers.for_each(Waker::wake);
+        durable.into_iter().for_each(|(_, then)| then(true));
     }
 }

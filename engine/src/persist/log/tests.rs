@@ -14,6 +14,7 @@ use super::folder::Folder;
 use super::format::{FRAME_HEADER_BYTES, SEGMENT_HEADER_BYTES};
 use super::scan::Inventory;
 use super::writer::{Chain, Writer};
+use crate::exec::Journal;
 use crate::persist::check::check;
 use crate::persist::link::{Base, NO_SNAPSHOT};
 use crate::persist::{Error, Files, Fsync, Result};
@@ -29,11 +30,12 @@ fn write_log(folder: &Folder, queue: Box<dyn Queue>, turn_bytes: usize) -> Vec<u
     let log = Arc::new(Log::new(Writer::new(chain, true, Fsync::Always, 4 * turn_bytes as u64)));
     let (mut driver, mut history) = (Driver::new(log.clone(), folder.clone(), queue), Vec::new());
     for sequence in 1..=TURNS {
-        let records = vec![sequence as u8; turn_bytes];
-        log.append(sequence, 1, &records);
-        history.extend(records);
+        let mut records = vec![sequence as u8; turn_bytes];
+        history.extend(&records);
+        log.append(sequence, 1, &mut records);
+        log.submit();
         let bell = log.state.lock().driver.clone();
-        log.wake_at(super::Goal::Released(sequence), &bell);
+        log.wake_on_progress(&bell);
         while log.released() < sequence {
             driver.step(Duration::ZERO);
         }

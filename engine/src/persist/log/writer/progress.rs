@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Mode, Writer};
 use crate::persist::limits::{MAX_BEHIND, MAX_BEHIND_BYTES};
-use crate::persist::{Admission, Fsync};
+use crate::persist::{Fsync, Verdict};
 
 /// A run of records that wait for the same step.
 #[derive(Clone, Copy)]
@@ -111,16 +111,16 @@ impl Writer {
     }
 
     /// Whether a new write may begin.
-    pub fn admission(&self) -> Admission {
+    pub fn admission(&self) -> Verdict {
         let behind = if self.fsync == Fsync::No { self.unwritten() } else { self.unsynced() };
         if self.mode == Mode::Off {
-            Admission::Go
+            Verdict::Go
         } else if self.failure().is_some() {
-            Admission::Refuse
+            Verdict::Refuse
         } else if self.age(behind) >= MAX_BEHIND || bytes(behind) >= MAX_BEHIND_BYTES {
-            Admission::Wait
+            Verdict::Wait
         } else {
-            Admission::Go
+            Verdict::Go
         }
     }
 

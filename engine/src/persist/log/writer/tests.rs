@@ -1,7 +1,7 @@
 use std::io::ErrorKind;
 
 use super::*;
-use crate::persist::Admission;
+use crate::persist::Verdict;
 use crate::persist::limits::{MAX_BEHIND, MAX_BEHIND_BYTES, RETRY};
 use crate::persist::link::NO_SNAPSHOT;
 
@@ -75,22 +75,22 @@ fn a_stall_frees_replies_except_under_always() {
 
 #[test]
 fn writers_wait_when_the_log_is_too_far_behind() {
-    for (fsync, admission) in [(Fsync::EverySecond, Admission::Wait), (Fsync::No, Admission::Go)] {
+    for (fsync, admission) in [(Fsync::EverySecond, Verdict::Wait), (Fsync::No, Verdict::Go)] {
         let mut late = writer(fsync);
         late.append(1, 1, b"a");
         late.tick(Duration::ZERO);
         late.tick(MAX_BEHIND / 2);
-        assert_eq!(late.admission(), Admission::Go);
+        assert_eq!(late.admission(), Verdict::Go);
         late.tick(MAX_BEHIND);
-        assert_eq!(late.admission(), Admission::Wait);
+        assert_eq!(late.admission(), Verdict::Wait);
         write_all(&mut late);
         assert_eq!(late.admission(), admission, "`no` counts unwritten bytes only");
         sync_all(&mut late);
-        assert_eq!(late.admission(), Admission::Go);
+        assert_eq!(late.admission(), Verdict::Go);
 
         let mut long = writer(fsync);
         long.append(1, 1, &vec![0; MAX_BEHIND_BYTES as usize]);
-        assert_eq!(long.admission(), Admission::Wait);
+        assert_eq!(long.admission(), Verdict::Wait);
     }
 }
 
@@ -105,10 +105,10 @@ fn a_full_disk_refuses_new_writes_and_takes_the_admitted_ones() {
     writer.finish_write(Vec::new(), Err(ErrorKind::StorageFull.into()));
     write_all(&mut writer);
     sync_all(&mut writer);
-    assert_eq!((writer.released(), writer.admission()), (2, Admission::Refuse));
+    assert_eq!((writer.released(), writer.admission()), (2, Verdict::Refuse));
     writer.tick(RETRY);
     write_all(&mut writer);
-    assert_eq!(writer.admission(), Admission::Go);
+    assert_eq!(writer.admission(), Verdict::Go);
 }
 
 #[test]
@@ -122,11 +122,11 @@ fn only_a_snapshot_makes_up_for_a_failed_sync() {
     let cut = writer.cut(true);
     write_all(&mut writer);
     assert_eq!((writer.poll_sync(), writer.released()), (None, 0));
-    assert_eq!(writer.admission(), Admission::Refuse);
+    assert_eq!(writer.admission(), Verdict::Refuse);
     writer.cover(&cut);
     assert_eq!(writer.released(), 1);
     assert_eq!(sync_all(&mut writer), [SyncOp::Segment(2), SyncOp::Directory]);
-    assert_eq!((writer.admission(), writer.removable()), (Admission::Go, vec![1]));
+    assert_eq!((writer.admission(), writer.removable()), (Verdict::Go, vec![1]));
 }
 
 #[test]
