@@ -1,8 +1,13 @@
 //! Every command on data, each declared once beside the one function that runs it.
 
+pub(crate) mod bitmap;
+pub(crate) mod hash;
+pub(crate) mod hyperloglog;
 pub(crate) mod keys;
 pub(crate) mod list;
 pub(crate) mod options;
+mod picks;
+pub(crate) mod set;
 pub mod spec;
 pub(crate) mod stream;
 pub(crate) mod string;
@@ -17,6 +22,13 @@ use crate::error::{Error, Result};
 /// The engine's commands.
 pub static TABLE: LazyLock<Table<Handler>> = LazyLock::new(|| {
     Table::new(&[
+        bitmap::bits::COMMANDS,
+        bitmap::fields::COMMANDS,
+        hash::expire::COMMANDS,
+        hash::read::COMMANDS,
+        hash::timed::COMMANDS,
+        hash::write::COMMANDS,
+        hyperloglog::COMMANDS,
         keys::basic::COMMANDS,
         keys::databases::COMMANDS,
         keys::dump::COMMANDS,
@@ -36,10 +48,14 @@ pub static TABLE: LazyLock<Table<Handler>> = LazyLock::new(|| {
         stream::range::COMMANDS,
         stream::read::COMMANDS,
         stream::read_group::COMMANDS,
+        set::algebra::COMMANDS,
+        set::basic::COMMANDS,
+        set::random::COMMANDS,
         string::counter::COMMANDS,
         string::get::COMMANDS,
         string::range::COMMANDS,
         string::set::COMMANDS,
+        string::subsequence::COMMANDS,
     ])
 });
 

@@ -51,7 +51,8 @@ impl Unit {
     }
 }
 
-fn invalid_time(name: &str) -> Error {
+/// The error of the command `name` for a time out of range.
+pub fn invalid_time(name: &str) -> Error {
     Error::invalid(format!("invalid expire time in '{name}' command"))
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Kind, Limits, Object, Type, View, number};
+use super::{Kind, Limits, Object, Type, Value, View, number};
 
 /// How much of a dead string is given back at a time.
 const SHED_BYTES: usize = 1 << 20;
@@ -37,6 +37,17 @@ impl<'a> View<'a, Str> {
         match self {
             View::Packed(bytes) => bytes,
             View::Large(large) => &large.0,
+        }
+    }
+}
+
+impl Value<Str> {
+    /// The string's bytes, to be changed in any way.
+    #[inline]
+    pub fn bytes_mut(&mut self) -> &mut Vec<u8> {
+        match self {
+            Self::Packed(bytes) => bytes,
+            Self::Large(large) => Arc::make_mut(&mut large.0),
         }
     }
 }

@@ -40,6 +40,11 @@ impl Condition {
         !self.if_none && (!self.if_later || new_ms > old_ms) && (!self.if_sooner || new_ms < old_ms)
     }
 
+    /// How many different options it has.
+    pub fn options(self) -> usize {
+        [self.if_none, self.if_any, self.if_later, self.if_sooner].map(usize::from).iter().sum()
+    }
+
     /// Takes one of `NX`, `XX`, `GT` and `LT`, if that is next.
     pub fn accept(&mut self, args: &mut Args) -> bool {
         let Self { if_none, if_any, if_later, if_sooner } = self;

@@ -169,7 +169,7 @@ fn claim(
         let claimed: Vec<_> = claimed.collect();
         out.array(claimed.len());
         claimed.into_iter().for_each(|entry| claim.reply(out, entry));
-        Ok(claim)
+        Ok::<_, Error>(claim)
     });
     claim.ok_or_else(missing)??.finish(&mut stream, &key, name);
     Ok(())

@@ -73,7 +73,7 @@ fn serve(
             UNDELIVERED => deliver(history, group, reading, now_ms, note, out),
             _ => redeliver(history, group, after, reading, now_ms, note, out),
         };
-        Ok((after == UNDELIVERED, is_new, count, (group.last_id, group.entries_read)))
+        Ok::<_, Error>((after == UNDELIVERED, is_new, count, (group.last_id, group.entries_read)))
     });
     let (undelivered, is_new, count, position) = read.ok_or_else(|| missing(key, reading))??;
     if is_new {

@@ -4,3 +4,4 @@ pub mod counter;
 pub mod get;
 pub mod range;
 pub mod set;
+pub mod subsequence;

@@ -29,6 +29,15 @@ impl<'a> View<'a, Hash> {
         }
     }
 
+    /// The value of the field called `name`.
+    #[inline]
+    pub fn value(self, name: &[u8]) -> Option<&'a [u8]> {
+        match self.shape() {
+            Shape::Flat(bytes) => flat::find(bytes, name).map(|(field, _)| field.value),
+            Shape::Indexed(indexed) => indexed.values.get(name),
+        }
+    }
+
     /// The field called `name`.
     #[inline]
     pub fn get(self, name: &[u8]) -> Option<Field<'a>> {

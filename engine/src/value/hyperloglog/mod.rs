@@ -54,13 +54,9 @@ impl<'a> Sketch<'a> {
         &self.0[HEADER_BYTES..]
     }
 
-    /// Whether adding `element` would change it.
-    pub fn is_changed_by(self, element: &[u8]) -> Result<bool, Corrupt> {
-        let (register, rank) = observe(element);
-        if self.is_dense() {
-            return Ok(rank > dense::get(self.body(), register));
-        }
-        Ok(rank > sparse::find(self.0, Cursor::START, register)?.run.rank)
+    /// Whether it accounts for every register exactly once.
+    pub fn check(self) -> Result<(), Corrupt> {
+        if self.is_dense() || sparse::is_whole(self.body()) { Ok(()) } else { Err(Corrupt) }
     }
 
     /// The count in its header, unless it has changed since.
@@ -72,11 +68,9 @@ impl<'a> Sketch<'a> {
     /// Estimates how many distinct elements it has seen.
     pub fn count(self) -> Result<u64, Corrupt> {
         if self.is_dense() {
-            return Union::of([self]).map(|union| union.count());
+            return Union::of(self).map(|union| union.count());
         }
-        if !sparse::is_whole(self.body()) {
-            return Err(Corrupt);
-        }
+        self.check()?;
         let mut histogram = [0; _];
         sparse::runs(self.body())
             .for_each(|run| histogram[usize::from(run.rank)] += run.len as u32);
@@ -100,19 +94,27 @@ pub struct Union {
     any_dense: bool,
 }
 
+impl Default for Union {
+    fn default() -> Self {
+        Self { registers: [0; _], any_dense: false }
+    }
+}
+
 impl Union {
-    /// Merges `sketches`.
-    pub fn of<'a>(sketches: impl IntoIterator<Item = Sketch<'a>>) -> Result<Self, Corrupt> {
-        let mut union = Self { registers: [0; _], any_dense: false };
-        for sketch in sketches {
-            if sketch.is_dense() {
-                union.any_dense = true;
-                dense::merge_into(sketch.body(), &mut union.registers);
-            } else {
-                sparse::merge_into(sketch.body(), &mut union.registers)?;
-            }
+    /// What one sketch has seen.
+    pub fn of(sketch: Sketch<'_>) -> Result<Self, Corrupt> {
+        let mut union = Self::default();
+        union.include(sketch).map(|()| union)
+    }
+
+    /// Adds what `sketch` has seen.
+    pub fn include(&mut self, sketch: Sketch<'_>) -> Result<(), Corrupt> {
+        if !sketch.is_dense() {
+            return sparse::merge_into(sketch.body(), &mut self.registers);
         }
-        Ok(union)
+        self.any_dense = true;
+        dense::merge_into(sketch.body(), &mut self.registers);
+        Ok(())
     }
 
     /// Estimates how many distinct elements that is.
@@ -176,7 +178,7 @@ pub fn add(string: &mut Vec<u8>, element: &[u8], max_sparse_bytes: usize) -> Res
 
 /// Gives a string that is a [`Sketch`] the dense form.
 pub fn make_dense(string: &mut Vec<u8>) -> Result<(), Corrupt> {
-    Union::of([Sketch(string)])?.store_dense(string);
+    Union::of(Sketch(string))?.store_dense(string);
     Ok(())
 }
 

@@ -6,14 +6,13 @@ use super::*;
 fn sketch_of(numbers: std::ops::Range<u32>, max_sparse_bytes: usize) -> Vec<u8> {
     let mut string = EMPTY.to_vec();
     for element in numbers.map(|number| number.to_string()) {
-        let changes = Sketch(&string).is_changed_by(element.as_bytes());
-        assert_eq!(add(&mut string, element.as_bytes(), max_sparse_bytes), changes);
+        add(&mut string, element.as_bytes(), max_sparse_bytes).unwrap();
     }
     string
 }
 
 fn registers(string: &[u8]) -> Registers {
-    Union::of(Sketch::new(string)).unwrap().registers
+    Union::of(Sketch::new(string).unwrap()).unwrap().registers
 }
 
 #[test]
@@ -42,7 +41,9 @@ fn both_forms_give_the_same_close_count() {
 fn a_union_equals_the_sketch_of_everything() {
     for len in [10, 600, 1200] {
         let [mut left, right] = [0..len, len..2 * len].map(|numbers| sketch_of(numbers, 3000));
-        Union::of([Sketch(&left), Sketch(&right)]).unwrap().store(&mut left, 3000).unwrap();
+        let mut union = Union::of(Sketch(&left)).unwrap();
+        union.include(Sketch(&right)).unwrap();
+        union.store(&mut left, 3000).unwrap();
         let whole = sketch_of(0..2 * len, 3000);
         assert_eq!(registers(&left), registers(&whole));
         assert_eq!(Sketch(&left).is_dense(), Sketch(&whole).is_dense());
@@ -58,7 +59,7 @@ fn damaged_runs_are_reported() {
         string[rng.random_range(HEADER_BYTES..whole.len())] = rng.random();
         string.truncate(whole.len() - rng.random_range(0..2));
         let is_corrupt = Sketch(&string).count().is_err();
-        assert_eq!(Union::of([Sketch(&string)]).is_err(), is_corrupt);
+        assert_eq!(Union::of(Sketch(&string)).is_err(), is_corrupt);
         assert!(add(&mut string, &rng.random::<[u8; 4]>(), 40).is_ok() || is_corrupt);
         reports += usize::from(is_corrupt);
     }

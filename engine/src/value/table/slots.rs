@@ -1,5 +1,7 @@
 //! A segment's index: linear probing, with the slots kept in tag order.
 
+use crate::sys::cpu::prefetch;
+
 /// ```text
 /// 31          16 15           0
 /// |     tag     |    place    |
@@ -52,7 +54,7 @@ impl Slots {
     }
 
     pub fn prefetch(&self, tag: u16) {
-        std::hint::black_box(self.slots[self.home(tag)]);
+        prefetch(&self.slots[self.home(tag)]);
     }
 
     /// Where the slots of `tag` start, or would.

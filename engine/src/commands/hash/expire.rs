@@ -1,0 +1,205 @@
+//! The deadlines of fields.
+
+use super::fields::{self, Dialect};
+use super::read;
+use crate::commands::keys::expire::Condition;
+use crate::commands::options::Unit;
+use crate::commands::prelude::*;
+use crate::value::hash::Hash;
+
+commands! { Hash;
+    /// Makes fields expire in so many seconds.
+    "HEXPIRE" => expire_in_seconds(key: Key<Write>, seconds: &[u8], fields: AtLeast<3>), [Fast];
+    /// Makes fields expire in so many milliseconds.
+    "HPEXPIRE" => expire_in_ms(key: Key<Write>, milliseconds: &[u8], fields: AtLeast<3>), [Fast];
+    /// Makes fields expire at a Unix time in seconds.
+    "HEXPIREAT" => expire_at_seconds(key: Key<Write>, time: &[u8], fields: AtLeast<3>), [Fast];
+    /// Makes fields expire at a Unix time in milliseconds.
+    "HPEXPIREAT" => expire_at_ms(key: Key<Write>, time: &[u8], fields: AtLeast<3>), [Fast];
+    /// Clears the deadlines of fields.
+    "HPERSIST" => persist(key: Key<Write>, fields: AtLeast<3>), [Fast];
+    /// Returns how many seconds fields have left.
+    "HTTL" => seconds_left(key: Key<Read>, fields: AtLeast<3>), [Fast];
+    /// Returns how many milliseconds fields have left.
+    "HPTTL" => ms_left(key: Key<Read>, fields: AtLeast<3>), [Fast];
+    /// Returns when fields expire, as Unix time in seconds.
+    "HEXPIRETIME" => deadline_seconds(key: Key<Read>, fields: AtLeast<3>), [Fast];
+    /// Returns when fields expire, as Unix time in milliseconds.
+    "HPEXPIRETIME" => deadline_ms(key: Key<Read>, fields: AtLeast<3>), [Fast];
+}
+
+// What these commands reply for one field.
+const NO_FIELD: i64 = -2;
+const NO_DEADLINE: i64 = -1;
+const REFUSED: i64 = 0;
+const UPDATED: i64 = 1;
+const REMOVED: i64 = 2;
+
+/// Gives fields of one hash the same deadline, and then reports and logs that.
+pub(super) struct Expiry<'a> {
+    deadline_ms: u64,
+    is_past: bool,
+    /// The fields that it was applied to. It stays empty if there is no log to tell.
+    names: Option<Vec<&'a [u8]>>,
+    is_applied: bool,
+}
+
+impl<'a> Expiry<'a> {
+    pub fn new(tx: &Tx, deadline_ms: u64) -> Self {
+        Self {
+            deadline_ms,
+            is_past: tx.is_past(deadline_ms),
+            names: tx.is_logging().then(Vec::new),
+            is_applied: false,
+        }
+    }
+
+    /// Gives a field that exists the deadline, or removes it if that has passed.
+    pub fn apply(&mut self, hash: &mut Value<Hash>, name: &'a [u8]) -> i64 {
+        self.is_applied = true;
+        self.names.iter_mut().for_each(|names| names.push(name));
+        if self.is_past {
+            hash.remove(name);
+            return REMOVED;
+        }
+        hash.set_deadline(name, Some(self.deadline_ms));
+        UPDATED
+    }
+
+    pub fn finish(self, hash: &mut Guard<Hash>, key: &[u8]) {
+        if !self.is_applied {
+            return;
+        }
+        hash.changed(if self.is_past { "hdel" } else { "hexpire" });
+        let Some(names) = self.names else { return };
+        let (time, count) = (Text::int(self.deadline_ms), Text::int(names.len()));
+        let head: &[&[u8]] = if self.is_past {
+            &[b"HDEL", key]
+        } else {
+            &[b"HPEXPIREAT", key, &time, b"FIELDS", &count]
+        };
+        hash.log_each(head.iter().chain(&names));
+    }
+}
+
+fn expire_in_seconds(
+    tx: &mut Tx,
+    key: Key<Write>,
+    time: &[u8],
+    args: AtLeast<3>,
+    out: &mut Reply,
+) -> Result<()> {
+    expire(tx, key, ("hexpire", Unit::Seconds, time), args.0, out)
+}
+
+fn expire_in_ms(
+    tx: &mut Tx,
+    key: Key<Write>,
+    time: &[u8],
+    args: AtLeast<3>,
+    out: &mut Reply,
+) -> Result<()> {
+    expire(tx, key, ("hpexpire", Unit::Millis, time), args.0, out)
+}
+
+fn expire_at_seconds(
+    tx: &mut Tx,
+    key: Key<Write>,
+    time: &[u8],
+    args: AtLeast<3>,
+    out: &mut Reply,
+) -> Result<()> {
+    expire(tx, key, ("hexpireat", Unit::AtSeconds, time), args.0, out)
+}
+
+fn expire_at_ms(
+    tx: &mut Tx,
+    key: Key<Write>,
+    time: &[u8],
+    args: AtLeast<3>,
+    out: &mut Reply,
+) -> Result<()> {
+    expire(tx, key, ("hpexpireat", Unit::AtMillis, time), args.0, out)
+}
+
+fn expire(
+    tx: &mut Tx,
+    key: Key<Write>,
+    (command, unit, time): (&str, Unit, &[u8]),
+    args: Args,
+    out: &mut Reply,
+) -> Result<()> {
+    let expiry = fields::deadline_ms(time, unit, tx.now_ms(), command)
+        .map(|deadline_ms| Expiry::new(tx, deadline_ms));
+    // A wrong type is reported before a wrong time.
+    let mut hash = tx.write_or_create::<Hash>(key)?;
+    let mut expiry = expiry?;
+    let mut condition = Condition::default();
+    let names = Dialect::Expire.parse(args, |args| Ok(condition.accept(args)))?;
+    if condition.options() > 1 {
+        return Err(Error::invalid("Multiple condition flags specified"));
+    }
+    out.array(names.len());
+    for name in names.iter() {
+        out.int(match hash.view().get(name).map(|field| field.deadline_ms) {
+            None => NO_FIELD,
+            Some(old_ms) if !condition.allows(old_ms, expiry.deadline_ms) => REFUSED,
+            Some(_) => expiry.apply(&mut hash, name),
+        });
+    }
+    expiry.finish(&mut hash, &key);
+    Ok(())
+}
+
+/// Clears a field's deadline, and tells whether it had one, if the field exists.
+pub(super) fn clear_deadline(hash: &mut Value<Hash>, name: &[u8]) -> Option<bool> {
+    let had_one = hash.view().get(name)?.deadline_ms.is_some();
+    if had_one {
+        hash.set_deadline(name, None);
+    }
+    Some(had_one)
+}
+
+fn persist(tx: &mut Tx, key: Key<Write>, args: AtLeast<3>, out: &mut Reply) -> Result<()> {
+    let mut hash = tx.write_or_create::<Hash>(key)?;
+    let (names, mut any_cleared) = (fields::parse_alone(args.0)?, false);
+    out.array(names.len());
+    for name in names.iter() {
+        let cleared = clear_deadline(&mut hash, name);
+        any_cleared |= cleared == Some(true);
+        out.int(cleared.map_or(NO_FIELD, |cleared| if cleared { UPDATED } else { NO_DEADLINE }));
+    }
+    if any_cleared {
+        hash.changed("hpersist");
+    }
+    Ok(())
+}
+
+fn seconds_left(tx: &mut Tx, key: Key<Read>, args: AtLeast<3>, out: &mut Reply) -> Result<()> {
+    deadlines(tx, key, Unit::Seconds, args.0, out)
+}
+
+fn ms_left(tx: &mut Tx, key: Key<Read>, args: AtLeast<3>, out: &mut Reply) -> Result<()> {
+    deadlines(tx, key, Unit::Millis, args.0, out)
+}
+
+fn deadline_seconds(tx: &mut Tx, key: Key<Read>, args: AtLeast<3>, out: &mut Reply) -> Result<()> {
+    deadlines(tx, key, Unit::AtSeconds, args.0, out)
+}
+
+fn deadline_ms(tx: &mut Tx, key: Key<Read>, args: AtLeast<3>, out: &mut Reply) -> Result<()> {
+    deadlines(tx, key, Unit::AtMillis, args.0, out)
+}
+
+fn deadlines(tx: &mut Tx, key: Key<Read>, unit: Unit, args: Args, out: &mut Reply) -> Result<()> {
+    let (scale, base_ms) = unit.scale_and_base_ms(tx.now_ms());
+    let in_unit = |deadline_ms: u64| deadline_ms.saturating_sub(base_ms).div_ceil(scale) as i64;
+    let (hash, names) = (read::view(tx, key)?, fields::parse_alone(args)?);
+    out.array(names.len());
+    for name in names.iter() {
+        out.int(
+            hash.get(name).map_or(NO_FIELD, |field| field.deadline_ms.map_or(NO_DEADLINE, in_unit)),
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,5 @@
+//! Commands on sets.
+
+pub mod algebra;
+pub mod basic;
+pub mod random;
