@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use arrayvec::ArrayVec;
 
-use super::{Entry, partition_point};
+use super::{Entry, partition_point, prefetch_all};
 
 pub(super) const BRANCH_LEN: usize = 48;
 
@@ -49,10 +49,15 @@ impl Branch {
 
     #[inline]
     pub fn position(&self, id: u32) -> usize {
-        self.ids
-            .iter()
-            .position(|&child| child == id)
-            .expect("a node is among its parent's children")
+        // A sum with one term, which compiles to vector instructions without a branch to mispredict.
+        self.ids.iter().zip(0..).map(|(&child, at)| if child == id { at } else { 0 }).sum::<u32>()
+            as usize
+    }
+
+    #[inline]
+    pub fn prefetch_counts(&self) {
+        prefetch_all(&self.ids);
+        prefetch_all(&self.counts);
     }
 
     /// The entries under the children at `positions`.
@@ -69,6 +74,8 @@ impl Branch {
     /// The last child whose lower bound satisfies `is_before`, or else the first child.
     #[inline]
     pub fn route(&self, is_before: impl Fn(Entry<'_>) -> bool) -> usize {
+        prefetch_all(&self.scores);
+        self.prefetch_counts();
         partition_point(self.len() - 1, |at| is_before(self.bound(at + 1)))
     }
 

@@ -20,10 +20,13 @@ pub struct SortedSet {
 }
 
 impl SortedSet {
+    /// `also` sees the leaf early, to start loading what the caller needs next.
     #[inline]
-    fn find(&self, member: &[u8], hash: u32) -> Option<(Place, f64)> {
+    fn find(&self, member: &[u8], hash: u32, also: impl Fn(&Leaf)) -> Option<(Place, f64)> {
         self.locator.leaves(hash).find_map(|id| {
             let leaf = &self.tree.leaves[id];
+            leaf.prefetch_header();
+            also(leaf);
             leaf.candidates(hash).find_map(|at| {
                 let entry = leaf.get(at);
                 (entry.member == member).then_some((Place { leaf: id, at }, entry.score))
@@ -32,18 +35,30 @@ impl SortedSet {
     }
 
     #[inline]
+    fn find_to_change(&self, member: &[u8], hash: u32) -> Option<(Place, f64)> {
+        self.find(member, hash, |leaf| {
+            leaf.prefetch_entries();
+            self.tree.branches[leaf.parent].prefetch_counts();
+        })
+    }
+
+    #[inline]
     fn seek(&self, is_before: impl Fn(Entry<'_>) -> bool) -> Place {
         let leaf = self.tree.route(&is_before);
+        self.tree.leaves[leaf].prefetch_header();
+        self.tree.leaves[leaf].prefetch_entries();
         Place { leaf, at: self.tree.leaves[leaf].partition_point(is_before) }
     }
 
     pub(super) fn score(&self, member: &[u8]) -> Option<f64> {
-        self.find(member, self.locator.hash(member)).map(|(_, score)| score)
+        self.find(member, self.locator.hash(member), |_| ()).map(|(_, score)| score)
     }
 
     pub(super) fn rank(&self, member: &[u8]) -> Option<(usize, f64)> {
-        self.find(member, self.locator.hash(member))
-            .map(|(place, score)| (self.tree.rank(place), score))
+        self.find(member, self.locator.hash(member), |leaf| {
+            self.tree.branches[leaf.parent].prefetch_counts()
+        })
+        .map(|(place, score)| (self.tree.rank(place), score))
     }
 
     pub(super) fn count_while(&self, is_before: impl Fn(Entry<'_>) -> bool) -> usize {
@@ -90,7 +105,7 @@ impl SortedSet {
         decide: impl FnOnce(Option<f64>) -> Option<f64>,
     ) {
         let hash = self.locator.hash(member);
-        let found = self.find(member, hash);
+        let found = self.find_to_change(member, hash);
         let Some(score) = decide(found.map(|(_, score)| score)) else { return };
         let entry = Entry { score, member };
         let Some((Place { leaf: from, at }, _)) = found else {
@@ -108,7 +123,7 @@ impl SortedSet {
 
     pub(super) fn remove(&mut self, member: &[u8]) -> bool {
         let hash = self.locator.hash(member);
-        let Some((Place { leaf, at }, _)) = self.find(member, hash) else { return false };
+        let Some((Place { leaf, at }, _)) = self.find_to_change(member, hash) else { return false };
         self.locator.remove(hash, leaf);
         self.take_out(leaf, at..at + 1);
         true
@@ -218,5 +233,9 @@ impl Object for SortedSet {
 
     fn duplicate(&self) -> Box<dyn Object> {
         Box::new(self.clone())
+    }
+
+    fn prefetch(&self, member: &[u8]) {
+        self.locator.prefetch(self.locator.hash(member));
     }
 }

@@ -1,13 +1,14 @@
 //! A short sorted run of entries: the only place where a large set keeps its members.
 
-use super::{Entry, partition_point};
+use super::{Entry, partition_point, prefetch_all};
 
 pub(super) const LEAF_LEN: usize = 64;
 /// A leaf exceeds this only to hold a single long member, which then never has to move.
 pub(super) const LEAF_BYTES: usize = 8 << 10;
 const SCORE_BYTES: usize = size_of::<f64>();
 /// Growing by a fixed step, not by doubling, keeps the spare room to a few bytes a member.
-const GROWTH_BYTES: usize = 256;
+const GROWTH_BYTES: usize = 128;
+const PREFETCH_BYTES: usize = 2 << 10;
 
 #[repr(C)]
 pub(super) struct Leaf {
@@ -55,6 +56,19 @@ impl Leaf {
     pub fn has_room_for(&self, member: &[u8]) -> bool {
         let bytes = self.data.len() + SCORE_BYTES + member.len();
         self.len == 0 || (self.len() < LEAF_LEN && bytes <= LEAF_BYTES)
+    }
+
+    /// Starts loading what a lookup reads before it reaches an entry.
+    #[inline]
+    pub fn prefetch_header(&self) {
+        prefetch_all(&self.tags);
+        prefetch_all(&self.starts);
+    }
+
+    /// Starts loading the entries, or as many as are worth it.
+    #[inline]
+    pub fn prefetch_entries(&self) {
+        prefetch_all(&self.data[..self.data.len().min(PREFETCH_BYTES)]);
     }
 
     #[inline]

@@ -154,6 +154,12 @@ impl Locator {
         words.take_while(move |&&word| hash_of(word) == hash && word != EMPTY).map(|&w| w as u32)
     }
 
+    #[inline]
+    pub fn prefetch(&self, hash: u32) {
+        let segment = &self.segments[self.segment_id(hash)];
+        crate::sys::cpu::prefetch(&segment.slots[segment.home(hash)]);
+    }
+
     pub fn insert(&mut self, hash: u32, leaf: u32) {
         self.change(self.segment_id(hash), |segment| segment.insert(hash, leaf));
         self.len += 1;

@@ -61,6 +61,7 @@ impl Tree {
         let mut id = self.root;
         for _ in 0..self.height {
             let branch = &self.branches[id];
+            branch.prefetch_counts();
             let mut at = 0;
             while rank >= branch.counts[at] {
                 rank -= branch.counts[at];
@@ -68,6 +69,7 @@ impl Tree {
             }
             id = branch.ids[at];
         }
+        self.leaves[id].prefetch_header();
         Place { leaf: id, at: rank }
     }
 
