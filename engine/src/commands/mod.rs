@@ -1,6 +1,7 @@
 //! Every command on data, each declared once beside the one function that runs it.
 
 pub(crate) mod bitmap;
+pub(crate) mod geo;
 pub(crate) mod hash;
 pub(crate) mod hyperloglog;
 pub(crate) mod keys;
@@ -8,9 +9,11 @@ pub(crate) mod list;
 pub(crate) mod options;
 mod picks;
 pub(crate) mod set;
+pub(crate) mod sort;
 pub mod spec;
 pub(crate) mod stream;
 pub(crate) mod string;
+pub(crate) mod zset;
 
 use std::sync::LazyLock;
 
@@ -24,6 +27,8 @@ pub static TABLE: LazyLock<Table<Handler>> = LazyLock::new(|| {
     Table::new(&[
         bitmap::bits::COMMANDS,
         bitmap::fields::COMMANDS,
+        geo::place::COMMANDS,
+        geo::search::COMMANDS,
         hash::expire::COMMANDS,
         hash::read::COMMANDS,
         hash::timed::COMMANDS,
@@ -39,6 +44,7 @@ pub static TABLE: LazyLock<Table<Handler>> = LazyLock::new(|| {
         list::pop::COMMANDS,
         list::push::COMMANDS,
         list::read::COMMANDS,
+        sort::COMMANDS,
         stream::add::COMMANDS,
         stream::claim::COMMANDS,
         stream::edit::COMMANDS,
@@ -56,6 +62,12 @@ pub static TABLE: LazyLock<Table<Handler>> = LazyLock::new(|| {
         string::range::COMMANDS,
         string::set::COMMANDS,
         string::subsequence::COMMANDS,
+        zset::add::COMMANDS,
+        zset::combine::COMMANDS,
+        zset::lookup::COMMANDS,
+        zset::pop::COMMANDS,
+        zset::range::COMMANDS,
+        zset::remove::COMMANDS,
     ])
 });
 

@@ -56,6 +56,21 @@ pub fn invalid_time(name: &str) -> Error {
     Error::invalid(format!("invalid expire time in '{name}' command"))
 }
 
+/// Takes an integer of `least` or more. Anything else gets the one `complaint`.
+pub fn take_count(args: &mut Args<'_>, least: i64, complaint: &str) -> Result<usize> {
+    let count = number::parse_int(args.take()?).filter(|count| *count >= least);
+    count.map(|count| count as usize).ok_or_else(|| Error::invalid(complaint))
+}
+
+/// A timeout that comes first, but whose faults Redis reports last.
+pub struct LateTimeout(pub Result<Timeout>);
+
+impl Param<'_> for LateTimeout {
+    fn take(args: &mut Args<'_>) -> Result<Self> {
+        Ok(Self(args.take()))
+    }
+}
+
 /// Where a scan goes on.
 #[derive(Clone, Copy, Debug)]
 pub struct Cursor(pub u64);

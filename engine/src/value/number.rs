@@ -32,6 +32,11 @@ pub fn parse_float(text: &[u8]) -> Option<f64> {
     (!number.is_nan() && !out_of_range).then_some(number)
 }
 
+/// Like [`parse_float`], where Redis lets spaces come first and takes no text at all for zero.
+pub fn parse_padded_float(text: &[u8]) -> Option<f64> {
+    if text.is_empty() { Some(0.0) } else { parse_float(text.trim_ascii_start()) }
+}
+
 /// A number's text, on the stack.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Text {

@@ -49,9 +49,3 @@ fn positions(start: i64, stop: i64, len: usize) -> Range<usize> {
     let (start, stop) = (from_head(start, len).max(0), from_head(stop, len).min(len as i64 - 1));
     if start <= stop { start as usize..stop as usize + 1 } else { 0..0 }
 }
-
-/// Takes an integer of `least` or more. Anything else gets the one `complaint`.
-fn take_count(args: &mut Args<'_>, least: i64, complaint: &str) -> Result<usize> {
-    let count = number::parse_int(args.take()?).filter(|count| *count >= least);
-    count.map(|count| count as usize).ok_or_else(|| Error::invalid(complaint))
-}

@@ -3,7 +3,7 @@
 use std::iter;
 
 use super::push::push;
-use super::take_count;
+use crate::commands::options::{LateTimeout, take_count};
 use crate::commands::prelude::*;
 use crate::value::list::{End, List, Walk};
 
@@ -46,15 +46,6 @@ impl Param<'_> for PopOptions {
             options.most = take_count(args, 1, "count should be greater than 0")?;
         }
         Ok(options)
-    }
-}
-
-/// A timeout that comes first, but whose faults Redis reports last.
-struct LateTimeout(Result<Timeout>);
-
-impl Param<'_> for LateTimeout {
-    fn take(args: &mut Args<'_>) -> Result<Self> {
-        Ok(Self(args.take()))
     }
 }
 

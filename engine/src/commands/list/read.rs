@@ -2,7 +2,8 @@
 
 use std::iter;
 
-use super::{Index, positions, take_count};
+use super::{Index, positions};
+use crate::commands::options::take_count;
 use crate::commands::prelude::*;
 use crate::value::list::{End, List, Walk};
 

@@ -41,6 +41,26 @@ impl Deref for Member<'_> {
     }
 }
 
+impl AsRef<[u8]> for Member<'_> {
+    fn as_ref(&self) -> &[u8] {
+        self
+    }
+}
+
+impl PartialEq for Member<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
+
+impl Eq for Member<'_> {}
+
+impl std::hash::Hash for Member<'_> {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        state.write(self);
+    }
+}
+
 impl Object for Set {
     fn bytes(&self) -> usize {
         size_of::<Self>() + self.0.bytes()

@@ -1,14 +1,20 @@
-//! Walking a run of ranks, up or down.
+//! Walking a run of ranks, up or down, and picking entries by chance.
 
+use std::collections::HashSet;
 use std::ops::Range;
+
+use rand::Rng;
 
 use super::leaf::Leaf;
 use super::{Entry, SortedSet, small};
 use crate::value::View;
+use crate::value::table::sample_in_order;
 
 /// The entries at some ranks of a sorted set.
+#[derive(Clone)]
 pub struct Iter<'a>(Form<'a>);
 
+#[derive(Clone)]
 enum Form<'a> {
     PackedUp(std::iter::Take<std::iter::Skip<small::Entries<'a>>>),
     /// Packed entries can only be read upwards, so these were collected first.
@@ -47,6 +53,26 @@ impl<'a> View<'a, SortedSet> {
     /// Every entry, from the lowest up.
     pub fn iter(self) -> Iter<'a> {
         self.range(0..self.len(), false)
+    }
+
+    /// An entry picked by chance.
+    pub fn random(self, rng: &mut impl Rng) -> Option<Entry<'a>> {
+        let rank = (!self.is_empty()).then(|| rng.random_range(0..self.len()))?;
+        self.range(rank..rank + 1, false).next()
+    }
+
+    /// Visits `count` distinct entries picked by chance, or all if there are no more than that.
+    pub fn sample(self, rng: &mut impl Rng, count: usize, mut visit: impl FnMut(Entry<'a>)) {
+        if matches!(self, View::Packed(_)) || count > self.len() / 8 {
+            return sample_in_order(self.iter(), self.len(), rng, count).for_each(visit);
+        }
+        let mut picked = HashSet::with_capacity(count);
+        while picked.len() < count {
+            let rank = rng.random_range(0..self.len());
+            if picked.insert(rank) {
+                self.range(rank..rank + 1, false).for_each(&mut visit);
+            }
+        }
     }
 }
 

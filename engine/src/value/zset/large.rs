@@ -204,6 +204,14 @@ impl SortedSet {
     }
 }
 
+impl<'a> FromIterator<Entry<'a>> for SortedSet {
+    fn from_iter<I: IntoIterator<Item = Entry<'a>>>(entries: I) -> Self {
+        let mut set = Self::default();
+        entries.into_iter().for_each(|entry| set.update(entry.member, |_| Some(entry.score)));
+        set
+    }
+}
+
 impl Object for SortedSet {
     fn bytes(&self) -> usize {
         size_of::<Self>() + self.tree.bytes() + self.locator.bytes()

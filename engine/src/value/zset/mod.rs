@@ -1,5 +1,6 @@
 //! Sorted sets: distinct members, ordered by score and then by their bytes.
 
+pub mod algebra;
 mod arena;
 mod branch;
 mod iter;
@@ -114,15 +115,19 @@ impl<'a> View<'a, SortedSet> {
 
 impl Value<SortedSet> {
     /// A set of these entries, whose members are distinct. It fills fastest in their order.
-    pub fn from_entries(entries: &[Entry<'_>], limits: &Limits) -> Self {
-        let mut set = Self::default();
-        let longest = entries.iter().map(|entry| entry.member.len()).max().unwrap_or(0);
-        if entries.len() > limits.zset_max_listpack_entries
-            || longest > limits.zset_max_listpack_value
-        {
-            set.make_large();
+    pub fn from_entries<'a>(
+        entries: impl Iterator<Item = Entry<'a>> + Clone,
+        limits: &Limits,
+    ) -> Self {
+        let overflows = |(index, entry): (usize, Entry<'_>)| {
+            index >= limits.zset_max_listpack_entries
+                || entry.member.len() > limits.zset_max_listpack_value
+        };
+        if entries.clone().enumerate().any(overflows) {
+            return Self::Large(Box::new(entries.collect()));
         }
-        for &entry in entries {
+        let mut set = Self::default();
+        for entry in entries {
             set.insert(entry, limits);
         }
         set
@@ -131,9 +136,7 @@ impl Value<SortedSet> {
     /// Leaves the packed form, if it has not already.
     pub fn make_large(&mut self) {
         if let Value::Packed(bytes) = self {
-            let mut set = Box::<SortedSet>::default();
-            small::entries(bytes).for_each(|entry| set.update(entry.member, |_| Some(entry.score)));
-            *self = Value::Large(set);
+            *self = Value::Large(Box::new(small::entries(bytes).collect()));
         }
     }
 

@@ -154,7 +154,8 @@ fn sets_of_long_members_follow_the_model() {
 fn scores_survive_packing() {
     for score in [0.0, 1.0, -2.5, 0.1, 5e-324, f64::MAX, f64::INFINITY, f64::NEG_INFINITY] {
         for member in [&b""[..], b"a", b"a longer member"] {
-            let set = Value::from_entries(&[Entry { score, member }], &Limits::default());
+            let set =
+                Value::from_entries([Entry { score, member }].into_iter(), &Limits::default());
             assert_eq!(set.view().score(member), Some(score));
         }
     }
