@@ -15,6 +15,13 @@ pub enum Record<'a> {
     Function(&'a [u8]),
     /// State of the named module type that belongs to no key. It has been stepped over.
     ModuleAux(String),
+    /// How many keys a database claims to have.
+    Size {
+        /// The database.
+        db: u64,
+        /// The claim, which nothing checks.
+        keys: u64,
+    },
     /// A key.
     Key {
         /// Its database.
@@ -78,7 +85,11 @@ impl<'a> Parser<'a> {
                 opcode::SELECT_DB => self.db = reader.length()?,
                 opcode::FREQUENCY => _ = reader.byte()?,
                 opcode::IDLE => skip_lengths(reader, 1)?,
-                opcode::RESIZE_DB => skip_lengths(reader, 2)?,
+                opcode::RESIZE_DB => {
+                    let keys = reader.length()?;
+                    skip_lengths(reader, 1)?;
+                    return Ok(Some(Record::Size { db: self.db, keys }));
+                }
                 opcode::SLOT_INFO => skip_lengths(reader, 3)?,
                 opcode::AUX => {
                     reader.string_into(&mut self.name)?;

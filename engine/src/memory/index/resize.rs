@@ -1,6 +1,6 @@
 //! Growing and shrinking the index, one segment at a time.
 
-use super::{CAPACITY, Index, Keys, Segment};
+use super::{CAPACITY, Index, Keys, SPLIT_LENGTH, Segment};
 use crate::memory::{Frames, ItemRef, SEGMENT_BYTES, bucket};
 
 /// Two segments merge if their entries together are at most this many.
@@ -68,6 +68,19 @@ impl Index {
         }
         self.refill(&entries, keys);
         true
+    }
+
+    /// Makes at once the splits that growing to `length` entries would make. Not for a serving shard.
+    pub fn reserve(&mut self, length: usize, keys: &impl Keys, frames: &mut Pool) {
+        let depth = length.div_ceil(SPLIT_LENGTH).next_power_of_two().ilog2() as u8;
+        let mut number = 0;
+        while let Some(segment) = self.segments.get(number) {
+            if segment.depth < depth {
+                self.split(number as u32, keys, frames)
+            } else {
+                number += 1
+            }
+        }
     }
 
     /// How many segments it has.

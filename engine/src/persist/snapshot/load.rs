@@ -4,13 +4,14 @@ use std::io::Read;
 use std::ops::DerefMut;
 
 use super::Header;
-use crate::memory::{MAX_SLAB_BYTES, PAGE_BYTES};
+use super::batch::Batch;
 use crate::rdb::{Decoded, Error, Parser, Record, Result};
-use crate::shard::{NewValue, Shard};
-use crate::value::{AnyValue, Kind, Limits, MAX_PACKED_BYTES};
+use crate::shard::Shard;
+use crate::value::Limits;
 
-/// A key's bucket is prefetched when it is read, and this many are read before any is stored.
-const BATCH_KEYS: usize = 32;
+/// An index is grown to the size that the file claims once one in so many of its keys has arrived.
+/// That saves nearly all rehashing, and a false claim cannot reserve much.
+const CREDIT: u64 = 32;
 
 /// What a load found.
 #[derive(Debug, Default)]
@@ -55,7 +56,7 @@ impl Header {
         match record {
             Record::Aux(name, value) => self.aux.push((name.to_vec(), value.to_vec())),
             Record::Function(source) => self.functions.push(source.to_vec()),
-            Record::ModuleAux(_) | Record::Key { .. } => {}
+            _ => {}
         }
     }
 }
@@ -65,81 +66,40 @@ fn load_records(
     shards: &mut [impl DerefMut<Target = Shard>],
     databases: usize,
 ) -> Result<Loaded> {
-    let placement = shards[0].placement();
-    let (mut loaded, mut batch) = (Loaded::default(), Batch::default());
+    let (mut loaded, mut batch) = (Loaded::default(), Batch::new(shards[0].placement()));
+    // The database being read, the keys that it claims, and the count at which to believe that.
+    let mut claim = None;
     while let Some(record) = parser.next_record()? {
-        let Record::Key { db, key, value, deadline_ms } = record else {
-            if let Record::ModuleAux(name) = &record {
+        match record {
+            Record::Key { db, key, .. } if db >= databases as u64 => {
+                let what = format!("it with databases set to {databases}");
+                return Err(Error::Unsupported(what).in_key(db, key));
+            }
+            Record::Key { value: Decoded::Other(value), .. } if value.is_empty() => {}
+            Record::Key { db, key, value, deadline_ms } => {
+                batch.add(db as usize, key, value, deadline_ms, shards)?;
+                loaded.keys += 1;
+                if let Some((_, keys, _)) =
+                    claim.take_if(|&mut (of, _, at)| (of, at) == (db, loaded.keys))
+                {
+                    reserve(shards, db as usize, keys as usize);
+                }
+            }
+            Record::Size { db, keys } => claim = Some((db, keys, loaded.keys + keys / CREDIT)),
+            Record::ModuleAux(name) => {
                 tracing::warn!("left out the state of the module type {name}, which is in no key");
             }
-            loaded.header.note(record);
-            continue;
-        };
-        if db >= databases as u64 {
-            let what = format!("it with databases set to {databases}");
-            return Err(Error::Unsupported(what).in_key(db, key));
-        }
-        let (string, other) = match value {
-            Decoded::String(string) if string.len() <= MAX_PACKED_BYTES => (string, None),
-            Decoded::Other(value) if value.is_empty() => continue,
-            value => (&[][..], Some(value.into_owned())),
-        };
-        let (db, hash) = (db as usize, placement.hash(key));
-        let shard = placement.shard_of(key, hash);
-        shards[shard].keyspace_mut(db).0.prefetch_bucket(hash);
-        batch.bytes.extend_from_slice(key);
-        batch.bytes.extend_from_slice(string);
-        let (key_bytes, string_bytes) = (key.len(), string.len());
-        batch.keys.push(Staged { shard, db, hash, key_bytes, string_bytes, other, deadline_ms });
-        loaded.keys += 1;
-        if batch.keys.len() == BATCH_KEYS {
-            batch.store(shards)?;
+            Record::Aux(..) | Record::Function(_) => loaded.header.note(record),
         }
     }
     batch.store(shards)?;
     Ok(loaded)
 }
 
-#[derive(Default)]
-struct Batch {
-    keys: Vec<Staged>,
-    /// Each key, and then its value if that is a short string.
-    bytes: Vec<u8>,
-}
-
-struct Staged {
-    shard: usize,
-    db: usize,
-    hash: u64,
-    key_bytes: usize,
-    string_bytes: usize,
-    other: Option<AnyValue>,
-    deadline_ms: Option<u64>,
-}
-
-impl Batch {
-    fn store(&mut self, shards: &mut [impl DerefMut<Target = Shard>]) -> Result<()> {
-        let mut bytes = &self.bytes[..];
-        for staged in self.keys.drain(..) {
-            let (key, string);
-            (key, bytes) = bytes.split_at(staged.key_bytes);
-            (string, bytes) = bytes.split_at(staged.string_bytes);
-            let (keyspace, heap) = shards[staged.shard].keyspace_mut(staged.db);
-            if keyspace.find(key, staged.hash).is_some() {
-                return Err(Error::Corrupt("the key appears twice").in_key(staged.db as u64, key));
-            }
-            if heap.pools.pages.in_use() + 1 >= MAX_SLAB_BYTES / PAGE_BYTES {
-                return Err(Error::Unsupported("this much data on so few shards".into()));
-            }
-            let mut put = |value: NewValue<'_>| {
-                keyspace.put(heap, (key, staged.hash, None), value, staged.deadline_ms);
-            };
-            match staged.other {
-                None => put(NewValue::Packed(Kind::String, string)),
-                Some(value) => value.into_new(put),
-            }
-        }
-        self.bytes.clear();
-        Ok(())
+fn reserve(shards: &mut [impl DerefMut<Target = Shard>], db: usize, keys: usize) {
+    let keys_per_shard = keys / shards.len();
+    for shard in shards {
+        let (keyspace, heap) = shard.keyspace_mut(db);
+        keyspace.reserve(heap, keys_per_shard);
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! When a snapshot is taken, and what its file is called, is decided elsewhere.
 
+mod batch;
 mod child;
 mod collapse;
 mod load;

@@ -55,6 +55,11 @@ impl Keyspace {
         place
     }
 
+    /// Grows the index for this many keys, which is cheapest while it has few.
+    pub fn reserve(&mut self, heap: &mut Heap, keys: usize) {
+        self.index.reserve(keys, &self.items, &mut heap.pools.segments);
+    }
+
     /// Removes the key at `place`, which has this hash.
     pub fn remove(&mut self, heap: &mut Heap, place: Place, hash: u64) {
         self.release(heap, place.item);
