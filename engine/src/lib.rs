@@ -7,6 +7,7 @@ mod error;
 pub mod exec;
 pub mod memory;
 pub mod persist;
+pub mod pubsub;
 pub mod rdb;
 pub mod record;
 pub mod reply;

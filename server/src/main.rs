@@ -1,3 +1,17 @@
-//! The Redis-compatible server.
+//! The `evenkeel` program.
 
-fn main() {}
+use std::error::Error;
+use std::process::ExitCode;
+
+use evenkeel::config::cli;
+
+fn run() -> Result<(), Box<dyn Error>> {
+    let matches = cli::command().get_matches();
+    Ok(evenkeel::server::run(cli::load(&matches)?)?)
+}
+
+fn main() -> ExitCode {
+    let Err(error) = run() else { return ExitCode::SUCCESS };
+    eprintln!("evenkeel: {error}");
+    ExitCode::FAILURE
+}

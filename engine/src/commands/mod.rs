@@ -8,6 +8,7 @@ pub(crate) mod keys;
 pub(crate) mod list;
 pub(crate) mod options;
 mod picks;
+pub(crate) mod publish;
 pub(crate) mod set;
 pub(crate) mod sort;
 pub mod spec;
@@ -57,6 +58,7 @@ pub static TABLE: LazyLock<Table<Handler>> = LazyLock::new(|| {
         set::algebra::COMMANDS,
         set::basic::COMMANDS,
         set::random::COMMANDS,
+        publish::COMMANDS,
         string::counter::COMMANDS,
         string::get::COMMANDS,
         string::range::COMMANDS,

@@ -37,4 +37,6 @@ pub struct Client {
     pub db: usize,
     /// The encoding of its replies.
     pub protocol: Protocol,
+    /// Whether its uses of keys go unnoticed by eviction.
+    pub no_touch: bool,
 }

@@ -32,6 +32,7 @@ pub struct Op {
     keys_end: u32,
     db: u32,
     protocol: Protocol,
+    no_touch: bool,
     /// It is one key's share of a command, and so must not be refused.
     is_share: bool,
     reply_end: usize,
@@ -85,6 +86,7 @@ impl Part {
             keys_end: self.targets.len() as u32,
             db: client.db as u32,
             protocol: client.protocol,
+            no_touch: client.no_touch,
             is_share: pieces.len() > 1,
             reply_end: 0,
         });
@@ -124,7 +126,7 @@ impl Part {
     #[inline(always)]
     pub fn run_next<'a>(&mut self, shards: Shards<'a>, context: &'a mut Context, exhausted: bool) {
         let op = &mut self.ops[self.ran];
-        self.replies.protocol = op.protocol;
+        (self.replies.protocol, context.no_touch) = (op.protocol, op.no_touch);
         if exhausted && op.command.is(Flag::DenyOom) && !op.is_share {
             self.replies.error(&Error::OutOfMemory);
         } else {

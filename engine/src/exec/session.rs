@@ -70,6 +70,7 @@ impl<'a> Session<'a> {
 
     pub(super) fn with_token(shared: &'a Shared, mut token: Token<'a>) -> Self {
         token.context.touched.wanted = !token.waiters.is_empty();
+        token.context.no_touch = false;
         Self {
             loans: Loans { shared, held: Default::default() },
             token,
@@ -88,6 +89,20 @@ impl<'a> Session<'a> {
     #[inline]
     pub fn call(&mut self, db: usize, command: &Command, args: Args<'_>, out: &mut Reply) -> bool {
         command.execute(&mut self.tx(db), args, out)
+    }
+
+    /// Whether eviction overlooks the uses of keys from now on.
+    pub fn set_no_touch(&mut self, no_touch: bool) {
+        self.token.context.no_touch = no_touch;
+    }
+
+    /// Zeroes every database's counters.
+    pub fn reset_counters(&mut self) {
+        for shard in self.shards() {
+            for db in 0..shard.keyspaces().len() {
+                shard.keyspace_mut(db).0.counters = Default::default();
+            }
+        }
     }
 
     /// Whether a command may run now, as far as memory and the log go.

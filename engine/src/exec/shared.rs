@@ -55,6 +55,7 @@ impl Shared {
             budget: Budget::default(),
             compaction_paused: false.into(),
             observer: OnceLock::new(),
+            pubsub: Arc::default(),
         });
         let links = Arc::new(Links {
             owners: (0..shards).map(|_| Arc::default()).collect(),

@@ -237,6 +237,7 @@ impl Worker {
     ) -> R {
         self.router.publish(&self.shared);
         let mut session = Session::open(&self.shared, self.router.replaying);
+        session.set_no_touch(client.no_touch);
         let result = run(&mut session, self.router.turn.own(client));
         self.router.turn.gate = self.router.turn.gate.max(session.finish());
         result

@@ -21,6 +21,8 @@ pub struct Common {
     pub compaction_paused: AtomicBool,
     /// Who hears keyspace events.
     pub observer: OnceLock<Arc<dyn Observer>>,
+    /// Who listens to which channels.
+    pub pubsub: Arc<crate::pubsub::PubSub>,
 }
 
 /// The circumstances of a run of commands.
@@ -59,6 +61,8 @@ pub struct Context {
     pub touched: Touched,
     /// Whether the current command may wait.
     pub may_suspend: bool,
+    /// Whether its uses of keys go unnoticed by eviction.
+    pub no_touch: bool,
     /// What it asked to wait for.
     pub suspended: Option<Suspend>,
     pub(super) scratch: Vec<u8>,
@@ -75,6 +79,7 @@ impl Context {
             records: Vec::new(),
             touched: Touched::default(),
             may_suspend: false,
+            no_touch: false,
             suspended: None,
             scratch: Vec::new(),
             rng: SmallRng::seed_from_u64(seed),

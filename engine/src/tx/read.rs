@@ -91,7 +91,7 @@ impl Tx<'_> {
     #[inline(always)]
     pub(super) fn visit(&mut self, key: Key<'_, impl Access>) -> Spot {
         let spot = self.count_lookup(key);
-        if let Some(place) = spot.place {
+        if let Some(place) = spot.place.filter(|_| !self.context.no_touch) {
             let ceiling = self.context.settings.eviction.clock_ceiling();
             self.keyspace_mut(spot.shard).0.touch(place, ceiling);
         }

@@ -11,43 +11,36 @@ const IGNORED: &str = "
     activerehashing always-show-logo aof-load-corrupt-tail-max-size aof-rewrite-cpulist
     aof-rewrite-incremental-fsync aof-timestamp-enabled aof-use-rdb-preamble aof_rewrite_cpulist
     array-slice-size array-sparse-kmax array-sparse-kmin availability-zone bgsave-cpulist
-    bgsave_cpulist bio-cpulist bio_cpulist busy-reply-threshold
-    cluster-allow-pubsubshard-when-down cluster-allow-reads-when-down
-    cluster-allow-replica-migration cluster-announce-bus-port cluster-announce-hostname
-    cluster-announce-ip cluster-announce-port cluster-announce-tls-port cluster-config-file
-    cluster-databases cluster-migration-barrier cluster-node-timeout cluster-port
-    cluster-preferred-endpoint-type cluster-replica-no-failover cluster-replica-validity-factor
-    cluster-require-full-coverage cluster-slot-stats-enabled commandlog-execution-slower-than
-    commandlog-large-reply-max-len commandlog-large-request-max-len commandlog-reply-larger-than
-    commandlog-request-larger-than commandlog-slow-execution-max-len crash-log-enabled
-    crash-memcheck-enabled disable-thp dual-channel-replication-enabled dynamic-hz
+    bgsave_cpulist bio-cpulist bio_cpulist busy-reply-threshold cluster-allow-pubsubshard-when-down
+    cluster-allow-reads-when-down cluster-allow-replica-migration cluster-announce-bus-port
+    cluster-announce-hostname cluster-announce-ip cluster-announce-port cluster-announce-tls-port
+    cluster-config-file cluster-databases cluster-migration-barrier cluster-node-timeout
+    cluster-port cluster-preferred-endpoint-type cluster-replica-no-failover
+    cluster-replica-validity-factor cluster-require-full-coverage cluster-slot-stats-enabled
+    commandlog-execution-slower-than commandlog-large-reply-max-len commandlog-large-request-max-len
+    commandlog-reply-larger-than commandlog-request-larger-than commandlog-slow-execution-max-len
+    crash-log-enabled crash-memcheck-enabled disable-thp dual-channel-replication-enabled dynamic-hz
     enable-debug-command enable-module-command enable-protected-configs events-per-io-thread
-    extended-redis-compatibility hash-max-listpack-entries hash-max-listpack-value
-    hash-max-ziplist-entries hash-max-ziplist-value hash-seed hide-user-data-from-log
-    hll-sparse-max-bytes hz ignore-warnings io-threads io-threads-do-reads jemalloc-bg-thread
-    key-memory-histograms latency-monitor-threshold latency-tracking
-    latency-tracking-info-percentiles lazyfree-lazy-eviction lazyfree-lazy-expire
+    extended-redis-compatibility hash-seed hide-user-data-from-log hz ignore-warnings io-threads
+    io-threads-do-reads jemalloc-bg-thread key-memory-histograms latency-monitor-threshold
+    latency-tracking latency-tracking-info-percentiles lazyfree-lazy-eviction lazyfree-lazy-expire
     lazyfree-lazy-server-del lazyfree-lazy-user-del lazyfree-lazy-user-flush lfu-decay-time
-    lfu-log-factor list-compress-depth list-max-listpack-size list-max-ziplist-entries
-    list-max-ziplist-size list-max-ziplist-value locale-collate log-format log-timestamp-format
-    lookahead lua-replicate-commands lua-time-limit max-new-connections-per-cycle
-    max-new-tls-connections-per-cycle maxmemory-eviction-tenacity maxmemory-samples
-    min-replicas-max-lag min-slaves-max-lag mptcp no-appendfsync-on-rewrite oom-score-adj
-    oom-score-adj-values prefetch-batch-max-size proc-title-template rdb-del-sync-files
-    rdb-save-incremental-fsync rdb-version-check rdbchecksum repl-backlog-size repl-backlog-ttl
-    repl-disable-tcp-nodelay repl-diskless-load repl-diskless-sync repl-diskless-sync-delay
-    repl-diskless-sync-max-replicas repl-mptcp repl-ping-replica-period repl-ping-slave-period
-    repl-timeout replica-announce-ip replica-announce-port replica-announced
+    lfu-log-factor list-compress-depth list-max-ziplist-entries list-max-ziplist-value
+    locale-collate log-format log-timestamp-format lookahead lua-replicate-commands lua-time-limit
+    max-new-connections-per-cycle max-new-tls-connections-per-cycle maxmemory-eviction-tenacity
+    maxmemory-samples min-replicas-max-lag min-slaves-max-lag mptcp no-appendfsync-on-rewrite
+    oom-score-adj oom-score-adj-values prefetch-batch-max-size proc-title-template
+    rdb-del-sync-files rdb-save-incremental-fsync rdb-version-check rdbchecksum repl-backlog-size
+    repl-backlog-ttl repl-disable-tcp-nodelay repl-diskless-load repl-diskless-sync
+    repl-diskless-sync-delay repl-diskless-sync-max-replicas repl-mptcp repl-ping-replica-period
+    repl-ping-slave-period repl-timeout replica-announce-ip replica-announce-port replica-announced
     replica-full-sync-buffer-limit replica-ignore-maxmemory replica-lazy-flush replica-priority
-    replica-read-only replica-serve-stale-data sanitize-dump-payload set-max-intset-entries
-    set-max-listpack-entries set-max-listpack-value set-proc-title shutdown-timeout
+    replica-read-only replica-serve-stale-data sanitize-dump-payload set-proc-title shutdown-timeout
     slave-announce-ip slave-announce-port slave-ignore-maxmemory slave-lazy-flush slave-priority
     slave-read-only slave-serve-stale-data slowlog-entry-max-argc slowlog-entry-max-string-len
     slowlog-log-slower-than slowlog-max-len stop-writes-on-bgsave-error stream-idmp-duration
-    stream-idmp-maxsize stream-node-max-bytes stream-node-max-entries supervised syslog-enabled
-    syslog-facility syslog-ident tracking-table-max-keys vset-force-single-threaded-execution
-    zset-max-listpack-entries zset-max-listpack-value zset-max-ziplist-entries
-    zset-max-ziplist-value
+    stream-idmp-maxsize supervised syslog-enabled syslog-facility syslog-ident
+    tracking-table-max-keys vset-force-single-threaded-execution
 ";
 
 /// Directives with the one value that is accepted. CONFIG GET shows them.

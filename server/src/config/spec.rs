@@ -2,6 +2,7 @@
 
 use super::Config;
 use super::options::GROUPS;
+use crate::server::Server;
 
 /// Whether and how CONFIG SET changes an option.
 #[derive(Clone, Copy)]
@@ -12,6 +13,11 @@ pub enum Change {
     Protected,
     /// Its users read it from the current [`Config`].
     Live,
+    /// It reaches the engine through [`Config::engine_settings`] or [`Config::configure_pubsub`].
+    Engine,
+    /// This function puts the new options into effect, or says why it cannot. It holds the token,
+    /// so it must neither block nor use the server's `Db`.
+    Applied(fn(&Server, &Config) -> Result<(), String>),
 }
 
 /// An option.
@@ -56,6 +62,11 @@ impl Spec {
     /// Its main name.
     pub fn name(&self) -> &'static str {
         self.names[0]
+    }
+
+    /// Runs its [`Change::Applied`] function, if it has one.
+    pub fn apply(&self, server: &Server, config: &Config) -> Result<(), String> {
+        if let Change::Applied(apply) = self.change { apply(server, config) } else { Ok(()) }
     }
 
     /// Its description, on one line.

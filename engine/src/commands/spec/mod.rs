@@ -72,6 +72,10 @@ pub enum Flag {
     Loading,
     /// It may not be queued in `MULTI`.
     NoMulti,
+    /// Inside `MULTI` it runs at once.
+    Unqueued,
+    /// A RESP2 subscriber may call it.
+    WhileSubscribed,
 }
 
 /// A command. `H` is how it runs, which differs for the commands of a host.
@@ -130,6 +134,12 @@ impl<H> Command<H> {
         let arity = if exact { least as i32 } else { -(least as i32) };
         let only_key = if key_params == 1 { only_key } else { 0 };
         Self { name, doc: doc.trim_ascii(), group, params, arity, name_words, run, flags, only_key }
+    }
+
+    /// Its description alone, to list beside commands that run in another way.
+    pub fn description(&self) -> Command<()> {
+        let Self { name, doc, group, params, arity, name_words, flags, only_key, .. } = *self;
+        Command { name, doc, group, params, arity, name_words, run: (), flags, only_key }
     }
 
     /// Whether it has a flag. It has `Writes` also if any of its keys may be written.

@@ -1,25 +1,37 @@
 //! What a client may cost.
 
+use crate::config::Config;
 use crate::config::spec::options;
 use crate::config::syntax::{Choice, Integer, Size, Syntax};
+use crate::server::{Server, allow_clients};
 
-/// Arguments are found by 32-bit offsets into their request.
-const MAX_REQUEST_BYTES: i64 = 1 << 32;
+/// Arguments are found by 32-bit offsets into a buffer, which they may share with other requests.
+const MAX_REQUEST_BYTES: i64 = 2 << 30;
 
 options! { clients: Clients, "Clients";
     /// How many clients may be connected. It is lowered at the start to fit the limit on open files.
-    "maxclients" => max_clients: usize = "10000", Integer(1, 10_000_000), Live;
+    "maxclients" => max_clients: usize = "10000", Integer(1, 10_000_000), Applied(make_room);
     /// Seconds after which an idle client is closed, unless it is blocked or subscribed. 0 is never.
     "timeout" => idle_timeout_s: u64 = "0", Integer(0, i32::MAX.into()), Live;
-    /// The longest argument, from 1mb to 4gb.
-    "proto-max-bulk-len" => max_bulk_bytes: usize = "512mb", Size(1 << 20, MAX_REQUEST_BYTES), Live;
+    /// The longest argument, from 1mb to 2gb.
+    "proto-max-bulk-len" => max_bulk_bytes: usize = "512mb", Size(1 << 20, MAX_REQUEST_BYTES), Engine;
     /// A client is closed when its requests that have not run yet, those queued by MULTI included,
-    /// exceed this. From 1mb to 4gb.
+    /// exceed this. From 1mb to 2gb.
     "client-query-buffer-limit" => max_input_bytes: usize = "1gb", Size(1 << 20, MAX_REQUEST_BYTES), Live;
     /// A client is closed when its unsent output exceeds the hard limit, or stays above the soft one
     /// for that many seconds. 0 is no limit.
     "client-output-buffer-limit" => output_limits: OutputLimits =
-        "normal 0 0 0 replica 256mb 64mb 60 pubsub 32mb 8mb 60", PerClass, Live;
+        "normal 0 0 0 replica 256mb 64mb 60 pubsub 32mb 8mb 60", PerClass, Engine;
+}
+
+fn make_room(server: &Server, config: &Config) -> Result<(), String> {
+    let wanted = config.clients.max_clients;
+    match allow_clients(wanted, server.threads.len()).map_err(|error| error.to_string())? {
+        fitting if fitting < wanted => {
+            Err(format!("the limit on open files allows only {fitting}"))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// A kind of client.

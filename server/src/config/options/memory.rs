@@ -1,13 +1,17 @@
 //! How much the data may take, and what goes when it is full.
 
+use evenkeel_engine::shard::Eviction;
+
 use crate::config::spec::options;
-use crate::config::syntax::{Integer, Size, Syntax};
+use crate::config::syntax::{Choice, Integer, Size, Syntax};
 use crate::config::usable_memory_bytes;
 
 options! { memory: Memory, "Memory";
     /// The most that the data may occupy. A percentage is of the memory that the process may use,
     /// which a cgroup can limit. 0 is no limit.
-    "maxmemory" => max_bytes: usize = "75%", SizeOrShare, Live;
+    "maxmemory" => max_bytes: usize = "75%", SizeOrShare, Engine;
+    /// Which keys make room at that limit. With `noeviction`, writes that need memory are refused.
+    "maxmemory-policy" => eviction: Eviction = "noeviction", Choice(&Eviction::NAMED), Engine;
 }
 
 struct SizeOrShare;

@@ -1,6 +1,7 @@
 //! The options, one file a group.
 
 pub mod clients;
+pub mod data;
 pub mod memory;
 pub mod network;
 pub mod persistence;
@@ -29,6 +30,7 @@ groups! {
     network: Network,
     clients: Clients,
     memory: Memory,
+    data: Data,
     persistence: Persistence,
     process: Process,
 }

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
+use evenkeel_engine::shard::MAX_SHARDS;
 use nix::sched::CpuSet;
 
+use crate::config::Config;
 use crate::config::spec::options;
 use crate::config::syntax::{Choice, Integer, Path, Syntax, YesNo};
-
-/// The engine names a set of shards by the bits of a word.
-pub const MAX_SHARDS: usize = 64;
+use crate::server::Server;
 
 options! { process: Process, "Process";
     /// How many shards, each with a thread. 0 is one for each CPU that the process may use, by its
@@ -19,13 +19,18 @@ options! { process: Process, "Process";
     /// How sockets and files are driven. `auto` is io_uring where it works, and epoll elsewhere.
     "io-backend" => io_backend: IoBackend = "auto", IoBackend::NAMES, AtStart;
     /// How much the server logs.
-    "loglevel" => log_level: LogLevel = "notice", LogLevel::NAMES, Live;
+    "loglevel" => log_level: LogLevel = "notice", LogLevel::NAMES, Applied(set_log_level);
     /// The file that the server's messages are appended to, instead of standard output.
     "logfile" => log_file: Option<PathBuf> = "", Path, Protected;
     /// A file that holds the process id while the server runs.
     "pidfile" => pid_file: Option<PathBuf> = "", Path, Protected;
     /// Detaches from the terminal. Messages are then lost unless `logfile` is set.
     "daemonize" => daemonize: bool = "no", YesNo, AtStart;
+}
+
+fn set_log_level(_: &Server, config: &Config) -> Result<(), String> {
+    crate::logging::set_level(config.process.log_level);
+    Ok(())
 }
 
 /// A way to do I/O.

@@ -1,0 +1,136 @@
+//! A client's state, as commands see it.
+
+mod record;
+mod wait;
+
+use std::sync::Arc;
+use std::task::{Wake, Waker};
+
+use evenkeel_engine::exec;
+use evenkeel_engine::pubsub::{PubSub, Scope, Subscriber};
+use evenkeel_engine::reply::Protocol;
+pub use record::{Activity, Labels, Place, Record, Registry};
+pub use wait::{Deferred, Wait, WaitFor};
+
+use crate::commands::transaction::Transaction;
+use crate::io::Token;
+use crate::server::Mail;
+
+/// The bit of a delivery's tag that says that nobody wants its bytes.
+pub const MUTED: u64 = 1 << Token::BITS;
+
+/// What CLIENT REPLY has asked for.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Replies {
+    /// Every command is answered.
+    #[default]
+    On,
+    /// None is.
+    Off,
+    /// The next is not.
+    SkipNext,
+}
+
+/// What commands know and change of their client. Only its own thread touches this.
+pub struct Client {
+    /// What other threads see.
+    pub record: Arc<Record>,
+    /// The selected database.
+    pub db: usize,
+    /// How its replies are encoded.
+    pub protocol: Protocol,
+    /// Whether it may run commands.
+    pub authenticated: bool,
+    /// Which commands are answered.
+    pub replies: Replies,
+    /// CLIENT NO-EVICT. Clients are never evicted, so it always holds.
+    pub no_evict: bool,
+    /// Its reads leave keys' recency alone.
+    pub no_touch: bool,
+    /// MULTI and WATCH.
+    pub transaction: Transaction,
+    /// Present while it has a subscription.
+    pub subscriber: Option<Box<Subscriber>>,
+    /// What its later commands wait behind.
+    pub wait: Option<Box<Wait>>,
+    /// It is closed once its replies are sent, and runs nothing more.
+    pub is_leaving: bool,
+    /// The name of its latest command.
+    pub last_command: &'static str,
+    /// A copy of the record's, which is in another cache line.
+    token: Token,
+    deferrals: u64,
+}
+
+impl Client {
+    /// A client that has just connected.
+    pub fn new(record: Arc<Record>, authenticated: bool) -> Self {
+        Self {
+            token: record.token,
+            record,
+            db: 0,
+            protocol: Protocol::Resp2,
+            authenticated,
+            replies: Replies::On,
+            no_evict: false,
+            no_touch: false,
+            transaction: Transaction::default(),
+            subscriber: None,
+            wait: None,
+            is_leaving: false,
+            last_command: "",
+            deferrals: 0,
+        }
+    }
+
+    /// Whether it may only manage its subscriptions: RESP2 cannot tell a message from a reply.
+    #[inline]
+    pub fn only_listens(&self) -> bool {
+        self.subscriber.is_some() && self.protocol == Protocol::Resp2
+    }
+
+    /// Whether it waits for something that may never come.
+    #[inline]
+    pub fn is_blocked(&self) -> bool {
+        self.wait.as_ref().is_some_and(|wait| wait.is_blocked())
+    }
+
+    /// How the engine knows it. Replies to a muted command are dropped on delivery.
+    #[inline]
+    pub fn caller(&self, is_muted: bool) -> exec::Client {
+        let tag = self.token.bits() | if is_muted { MUTED } else { 0 };
+        exec::Client { tag, db: self.db, protocol: self.protocol, no_touch: self.no_touch }
+    }
+
+    /// Its subscriptions, to change.
+    pub fn subscriptions(&mut self, hub: &Arc<PubSub>) -> &mut Subscriber {
+        self.subscriber.get_or_insert_with(|| {
+            let waker = Waker::from(self.record.clone());
+            Box::new(Subscriber::new(hub.clone(), self.record.id, self.protocol, waker))
+        })
+    }
+
+    /// Copies its state to where other threads see it.
+    #[inline]
+    pub fn describe(&self, activity: &mut Activity) {
+        let count = |scope| self.subscriber.as_ref().map_or(0, |all| all.names(scope).len());
+        *activity = Activity {
+            command: self.last_command,
+            db: self.db,
+            protocol: self.protocol,
+            subscriptions: Scope::ALL.map(count),
+            queued: self.transaction.queued_commands(),
+            watched_keys: self.transaction.watched_keys(),
+            is_blocked: self.is_blocked(),
+            no_evict: self.no_evict,
+            no_touch: self.no_touch,
+            ..*activity
+        };
+    }
+}
+
+impl Wake for Record {
+    fn wake(self: Arc<Self>) {
+        self.post(Mail::Messages(self.token));
+    }
+}

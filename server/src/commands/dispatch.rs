@@ -1,0 +1,228 @@
+//! The one way from a request to its command.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use evenkeel_engine::args::Args;
+use evenkeel_engine::commands::TABLE;
+use evenkeel_engine::commands::spec::{Command, Flag, Group};
+use evenkeel_engine::exec::{Admission, Pushed, Worker};
+use evenkeel_engine::reply::Reply;
+use evenkeel_engine::{Error, Result};
+
+use super::{BUILTINS, Builtin, Call, Run};
+use crate::client::{Client, Replies, Wait, WaitFor};
+use crate::config::Config;
+use crate::config::options::clients::Clients;
+use crate::connection::Runner;
+use crate::resp::ProtocolError;
+use crate::server::Server;
+
+/// A command of the engine's or of the server's.
+#[derive(Clone, Copy)]
+#[allow(missing_docs)]
+pub enum Found {
+    Data(&'static Command),
+    Builtin(&'static Builtin),
+}
+
+impl Found {
+    /// The command that `args` call, if it exists and their number is right.
+    #[inline]
+    pub fn lookup(args: Args<'_>) -> Result<Self> {
+        match TABLE.lookup(args) {
+            Some(command) => command.map(Self::Data),
+            None => match BUILTINS.lookup(args) {
+                Some(builtin) => builtin.map(Self::Builtin),
+                None => Err(Error::unknown_command(args)),
+            },
+        }
+    }
+
+    /// Its name, in capitals.
+    #[inline]
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Data(command) => command.name,
+            Self::Builtin(builtin) => builtin.name,
+        }
+    }
+
+    /// Whether it has a flag.
+    #[inline]
+    pub fn is(self, flag: Flag) -> bool {
+        match self {
+            Self::Data(command) => command.is(flag),
+            Self::Builtin(builtin) => builtin.is(flag),
+        }
+    }
+}
+
+/// One thread's means of running commands.
+pub struct Dispatcher {
+    /// What all threads share.
+    pub server: Arc<Server>,
+    /// The thread's way into the engine.
+    pub worker: Worker,
+    /// The thread's copy of the options.
+    pub config: Arc<Config>,
+    /// Whether the server is on its way out, and takes no more commands.
+    pub is_finishing: bool,
+}
+
+impl Runner for Dispatcher {
+    fn options(&self) -> &Clients {
+        &self.config.clients
+    }
+
+    #[inline]
+    fn run(&mut self, client: &mut Client, args: Args<'_>) -> bool {
+        let is_skipped = client.replies == Replies::SkipNext;
+        let taken = match Found::lookup(args).and_then(|found| self.permit(client, found)) {
+            _ if self.is_finishing => false,
+            Err(error) => return self.reject(client, args, &error),
+            Ok(found) if client.transaction.is_open() && !found.is(Flag::Unqueued) => {
+                self.queue(client, found, args)
+            }
+            Ok(Found::Data(command)) => self.push(client, command, args),
+            Ok(Found::Builtin(builtin)) => return self.call(client, builtin, args),
+        };
+        if is_skipped && taken {
+            client.replies = Replies::On;
+        }
+        taken
+    }
+
+    fn refuse(&mut self, client: &mut Client, error: ProtocolError) {
+        tracing::debug!("Protocol error from client {}: {error}", client.record.id);
+        let error = Error::invalid(format!("Protocol error: {error}"));
+        self.worker.reply(client.caller(false), |out| out.error(&error));
+    }
+}
+
+impl Dispatcher {
+    /// Whether this client may use this command now.
+    #[inline]
+    fn permit(&self, client: &mut Client, found: Found) -> Result<Found> {
+        client.last_command = found.name();
+        if !client.authenticated && !found.is(Flag::NoAuth) {
+            if !self.config.network.password.is_empty() {
+                return Err(Error::coded("NOAUTH Authentication required."));
+            }
+            client.authenticated = true;
+        }
+        if client.only_listens() && !found.is(Flag::WhileSubscribed) {
+            return Err(only_listens(found.name()));
+        }
+        Ok(found)
+    }
+
+    #[inline]
+    fn push(&mut self, client: &mut Client, command: &'static Command, args: Args<'_>) -> bool {
+        let is_muted = client.replies != Replies::On;
+        let (what, timeout_ms) = match self.worker.push(client.caller(is_muted), command, args) {
+            Pushed::Accepted => return true,
+            Pushed::Paused => return false,
+            Pushed::Blocked { wait, timeout_ms } => (WaitFor::Keys(wait), timeout_ms),
+            Pushed::Working(wait) => (WaitFor::Job(wait), 0),
+        };
+        client.wait.insert(Wait::new(what, Duration::from_millis(timeout_ms))).is_muted = is_muted;
+        true
+    }
+
+    fn queue(&mut self, client: &mut Client, found: Found, args: Args<'_>) -> bool {
+        if found.is(Flag::NoMulti) {
+            let error = Error::invalid("Command not allowed inside a transaction");
+            return self.reject(client, args, &error);
+        }
+        if let Found::Data(command) = found
+            && let Admission::Refuse(error) = self.worker.admission(command)
+        {
+            return self.reject(client, args, &error);
+        }
+        client.transaction.queue(found, args);
+        let caller = client.caller(client.replies != Replies::On);
+        self.worker.reply(caller, |out| out.bytes.extend_from_slice(b"+QUEUED\r\n"));
+        true
+    }
+
+    /// Answers with an error a command that did not run. That dooms an open transaction.
+    #[cold]
+    fn reject(&mut self, client: &mut Client, mut args: Args<'_>, error: &Error) -> bool {
+        let caller = client.caller(client.replies != Replies::On);
+        if client.replies == Replies::SkipNext {
+            client.replies = Replies::On;
+        }
+        if args.accept("POST") || args.accept("Host:") {
+            // A web page can make a browser send commands here, in the body of a request.
+            tracing::warn!("Dropped an HTTP request from {}", client.record.place.address);
+            client.is_leaving = true;
+            self.worker.reply(caller, |_| {});
+        } else if args.accept("EXEC") {
+            let transaction = &mut client.transaction;
+            self.worker
+                .exclusive(caller, |session, out| out.error(&transaction.abort(session, error)));
+        } else {
+            client.transaction.doom();
+            self.worker.reply(caller, |out| out.error(error));
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn call(&mut self, client: &mut Client, builtin: &'static Builtin, mut args: Args<'_>) -> bool {
+        if builtin.name == "EXEC" && client.transaction.must_wait(&mut self.worker) {
+            return false;
+        }
+        let is_skipped = client.replies == Replies::SkipNext && builtin.name != "CLIENT|REPLY";
+        if client.replies == Replies::SkipNext {
+            client.replies = Replies::On;
+        }
+        args.split_off(builtin.name_words);
+        let caller = client.caller(false);
+        let mut call = Call { server: &self.server, client, args, in_exec: false };
+        let is_muted = |client: &Client| {
+            builtin.group != Group::PubSub && (is_skipped || client.replies != Replies::On)
+        };
+        match builtin.run {
+            Run::Local(run) => {
+                self.worker.reply(caller, |out| answer(&mut call, out, is_muted, run));
+            }
+            Run::Exclusive(run) => self.worker.exclusive(caller, |session, out| {
+                if builtin.group == Group::PubSub {
+                    session.tx(0).await_events();
+                }
+                answer(&mut call, out, is_muted, |call, out| run(call, session, out));
+            }),
+        }
+        true
+    }
+}
+
+/// Runs one of the server's commands, which may itself change whether it is answered.
+fn answer<'a>(
+    call: &mut Call<'a>,
+    out: &mut Reply,
+    is_muted: impl Fn(&Client) -> bool,
+    run: impl FnOnce(&mut Call<'a>, &mut Reply) -> Result<()>,
+) {
+    // Messages that were published earlier go first: the command may end their subscription.
+    if let Some(Ok(messages)) = call.client.subscriber.as_ref().map(|all| all.inbox().take()) {
+        out.bytes.extend(messages);
+    }
+    let start = out.mark();
+    out.attempt(|out| run(call, out));
+    if is_muted(call.client) {
+        out.bytes.truncate(start);
+        call.client.wait.iter_mut().for_each(|wait| wait.is_muted = true);
+    }
+}
+
+#[cold]
+fn only_listens(name: &str) -> Error {
+    Error::invalid(format!(
+        "Can't execute '{}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are \
+         allowed in this context",
+        name.to_ascii_lowercase()
+    ))
+}

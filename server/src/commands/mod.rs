@@ -1,0 +1,44 @@
+//! The commands that concern connections and the server, and the dispatch of all commands.
+//!
+//! A new family is a file with a `builtins!` block, and a line in [`BUILTINS`].
+
+mod builtin;
+pub mod catalog;
+mod client;
+mod command;
+mod config;
+mod connection;
+mod dispatch;
+pub mod info;
+mod shutdown;
+mod subscribe;
+pub mod transaction;
+
+use std::sync::LazyLock;
+
+use builtin::builtins;
+pub use builtin::{ANY, Builtin, Call, ONE, Run, SOME, shown};
+pub use dispatch::{Dispatcher, Found};
+use evenkeel_engine::Result;
+use evenkeel_engine::commands::spec::Table;
+use evenkeel_engine::reply::Reply;
+
+/// The server's own commands.
+pub static BUILTINS: LazyLock<Table<Run>> = LazyLock::new(|| {
+    Table::new(&[
+        client::BUILTINS,
+        command::BUILTINS,
+        config::BUILTINS,
+        connection::BUILTINS,
+        info::BUILTINS,
+        shutdown::BUILTINS,
+        subscribe::BUILTINS,
+        transaction::BUILTINS,
+    ])
+});
+
+/// The reply to `CONTAINER HELP`.
+fn help(container: &str, out: &mut Reply) -> Result<()> {
+    BUILTINS.help(container, out);
+    Ok(())
+}

@@ -1,0 +1,200 @@
+//! One shard's thread: its loop over sockets, mail, timers and the engine.
+
+mod admit;
+mod mail;
+mod settle;
+mod timers;
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::sync::mpsc::Sender;
+use std::task::Waker;
+use std::time::{Duration, Instant};
+use std::{io, mem};
+
+use evenkeel_engine::exec::{Delivery, Worker};
+use timers::Timers;
+
+use crate::client::MUTED;
+use crate::commands::Dispatcher;
+use crate::connection::{Connection, Pool};
+use crate::io::{Driver, Event, Sent, Token, TokenMap};
+use crate::server::{Server, Stat, Thread};
+
+/// A connection, and what its thread has done about it.
+struct Slot {
+    connection: Connection,
+    is_touched: bool,
+    is_receiving: bool,
+    /// When it last sent a request.
+    heard_at: Instant,
+    /// The deadline that is in the timers.
+    deadline: Option<Instant>,
+}
+
+/// A thread's connections, and which of them this turn has affected.
+#[derive(Default)]
+struct Slots {
+    all: TokenMap<Slot>,
+    touched: Vec<Token>,
+    free: Vec<Token>,
+}
+
+impl Slots {
+    /// A connection, which will be looked at again when the turn ends.
+    #[inline]
+    fn touch(&mut self, token: Token) -> Option<&mut Slot> {
+        let slot = self.all.get_mut(token)?;
+        if !mem::replace(&mut slot.is_touched, true) {
+            self.touched.push(token);
+        }
+        Some(slot)
+    }
+}
+
+/// What a turn has counted.
+#[derive(Default)]
+struct Traffic {
+    commands: usize,
+    input_bytes: usize,
+    output_bytes: usize,
+}
+
+/// See the module's description.
+pub struct Host {
+    dispatcher: Dispatcher,
+    index: usize,
+    waker: Waker,
+    slots: Slots,
+    pool: Pool,
+    timers: Timers,
+    /// When the current turn began.
+    now: Instant,
+    traffic: Traffic,
+    /// The connections with bytes for the next exchange.
+    sending: Vec<Token>,
+    /// Those with requests that had to wait for a later turn.
+    backlogged: Vec<Token>,
+    /// Whether the next turn has work even if nothing happens.
+    is_busy: bool,
+    /// Dropped when a server that is stopping has sent this thread's last replies.
+    unfinished: Option<Sender<()>>,
+}
+
+impl Host {
+    /// The host of shard `index`. `waker` must end its driver's wait.
+    pub fn new(server: Arc<Server>, index: usize, worker: Worker, waker: Waker) -> Self {
+        Self {
+            dispatcher: Dispatcher { config: server.config(), server, worker, is_finishing: false },
+            index,
+            waker,
+            slots: Slots::default(),
+            pool: Pool::default(),
+            timers: Timers::default(),
+            now: Instant::now(),
+            traffic: Traffic::default(),
+            sending: Vec::new(),
+            backlogged: Vec::new(),
+            is_busy: false,
+            unfinished: None,
+        }
+    }
+
+    /// Serves until the process ends: other threads may need its shard until then.
+    pub fn run(mut self, mut driver: impl Driver) -> io::Result<Infallible> {
+        driver.accept()?;
+        loop {
+            self.exchange(&mut driver)?;
+            self.now = Instant::now();
+            self.read_mail(&mut driver)?;
+            driver.events(|event| self.handle(event))?;
+            self.run_backlogs();
+            self.run_timers(&mut driver)?;
+            self.poll_engine();
+            self.settle(&mut driver)?;
+            self.report_traffic();
+        }
+    }
+
+    fn thread(&self) -> &Thread {
+        &self.dispatcher.server.threads[self.index]
+    }
+
+    /// Sends the last turn's replies, and sleeps until there is something to do.
+    fn exchange(&mut self, driver: &mut impl Driver) -> io::Result<()> {
+        let timeout = if mem::take(&mut self.is_busy) {
+            Some(Duration::ZERO)
+        } else {
+            let timer = self.timers.next().map(|due| due.saturating_duration_since(Instant::now()));
+            self.dispatcher.worker.park(&self.waker).into_iter().chain(timer).min()
+        };
+        let sendable = |token| Some((token, self.slots.all.get(token)?.connection.sendable()));
+        driver.exchange(self.sending.drain(..).filter_map(sendable), timeout)
+    }
+
+    #[inline]
+    fn handle(&mut self, event: Event<'_>) {
+        match event {
+            Event::Received(token, bytes) if let Some(slot) = self.slots.touch(token) => {
+                slot.heard_at = self.now;
+                self.traffic.input_bytes += bytes.len();
+                self.traffic.commands +=
+                    slot.connection.receive(bytes, &mut self.dispatcher, &mut self.pool);
+            }
+            Event::Sent(token, outcome) if let Some(slot) = self.slots.all.get_mut(token) => {
+                let goes_on = slot.connection.has_work_after_sending();
+                slot.connection.sent(outcome, &mut self.pool);
+                if let Sent::All(bytes) | Sent::Short(bytes) = outcome {
+                    self.traffic.output_bytes += bytes;
+                }
+                if goes_on || !matches!(outcome, Sent::All(_)) {
+                    self.slots.touch(token);
+                }
+            }
+            Event::Writable(token) if let Some(slot) = self.slots.touch(token) => {
+                slot.heard_at = self.now;
+                slot.connection.writable();
+            }
+            Event::Ended(token) if let Some(slot) = self.slots.touch(token) => {
+                slot.connection.end();
+                // At once, before another client of this turn can feed it.
+                mail::drop_abandoned_wait(&mut slot.connection, &mut self.dispatcher.worker);
+            }
+            Event::Accepted(socket) => self.assign(socket),
+            Event::AcceptFailed(error) => {
+                tracing::warn!("Cannot accept a connection: {error}");
+                self.timers.retry_accepting(self.now);
+            }
+            _ => {}
+        }
+    }
+
+    fn run_backlogs(&mut self) {
+        for token in self.backlogged.drain(..) {
+            if let Some(slot) = self.slots.touch(token) {
+                self.traffic.commands +=
+                    slot.connection.receive(&[], &mut self.dispatcher, &mut self.pool);
+            }
+        }
+    }
+
+    fn poll_engine(&mut self) {
+        self.dispatcher.worker.poll(|Delivery { tag, bytes, replies, unblocks }| {
+            let Some(slot) = self.slots.touch(Token::from_bits(tag)) else { return };
+            let bytes = if tag & MUTED == 0 { bytes } else { &[] };
+            slot.connection.deliver(bytes, replies as usize, &mut self.pool);
+            if unblocks {
+                slot.connection.client.wait = None;
+                slot.heard_at = self.now;
+            }
+        });
+    }
+
+    fn report_traffic(&mut self) {
+        let Traffic { commands, input_bytes, output_bytes } = mem::take(&mut self.traffic);
+        let counters = &self.thread().counters;
+        counters.add(Stat::Commands, commands);
+        counters.add(Stat::InputBytes, input_bytes);
+        counters.add(Stat::OutputBytes, output_bytes);
+    }
+}

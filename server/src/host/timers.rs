@@ -1,0 +1,100 @@
+//! What a thread does because time has passed. With nothing due, it sleeps without a timer.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::time::{Duration, Instant};
+
+use super::Host;
+use super::mail::Ending;
+use crate::io::{Driver, Token};
+
+const SWEEP_PERIOD: Duration = Duration::from_millis(500);
+const ACCEPT_RETRY: Duration = Duration::from_millis(250);
+
+#[derive(Default)]
+pub struct Timers {
+    /// Of blocked commands.
+    deadlines: BTreeSet<(Instant, Token)>,
+    sweep_at: Option<Instant>,
+    accept_at: Option<Instant>,
+}
+
+impl Timers {
+    #[inline]
+    pub fn next(&self) -> Option<Instant> {
+        let deadline = self.deadlines.first().map(|(deadline, _)| *deadline);
+        [deadline, self.sweep_at, self.accept_at].into_iter().flatten().min()
+    }
+
+    /// Changes a connection's deadline from `current` to `wanted`.
+    #[inline]
+    pub fn move_deadline(
+        &mut self,
+        token: Token,
+        current: &mut Option<Instant>,
+        wanted: Option<Instant>,
+    ) {
+        if *current != wanted {
+            if let Some(old) = std::mem::replace(current, wanted) {
+                self.deadlines.remove(&(old, token));
+            }
+            self.deadlines.extend(wanted.map(|new| (new, token)));
+        }
+    }
+
+    /// Asks for a look at every connection, soon.
+    #[inline]
+    pub fn want_sweep(&mut self, now: Instant) {
+        self.sweep_at.get_or_insert_with(|| now + SWEEP_PERIOD);
+    }
+
+    pub fn retry_accepting(&mut self, now: Instant) {
+        self.accept_at.get_or_insert(now + ACCEPT_RETRY);
+    }
+}
+
+impl Host {
+    #[inline]
+    pub(super) fn run_timers(&mut self, driver: &mut impl Driver) -> io::Result<()> {
+        while let Some(&(deadline, token)) = self.timers.deadlines.first()
+            && deadline <= self.now
+        {
+            self.timers.deadlines.pop_first();
+            // The connection may have been served in this turn, and have begun another wait.
+            let wait = self.slots.all.get(token).and_then(|it| it.connection.client.wait.as_ref());
+            if wait.is_some_and(|wait| wait.deadline == Some(deadline)) {
+                self.unblock(token, Ending::Timeout);
+            }
+        }
+        if self.timers.accept_at.take_if(|due| *due <= self.now).is_some() {
+            driver.accept()?;
+        }
+        if self.timers.sweep_at.take_if(|due| *due <= self.now).is_some() {
+            self.sweep(driver)?;
+        }
+        Ok(())
+    }
+
+    /// Closes idle clients, and has the limits of those with unsent output checked.
+    #[cold]
+    fn sweep(&mut self, driver: &mut impl Driver) -> io::Result<()> {
+        let timeout = Duration::from_secs(self.dispatcher.config.clients.idle_timeout_s);
+        let (mut idle, mut backed_up) = (Vec::new(), Vec::new());
+        for (token, slot) in self.slots.all.iter() {
+            let connection = &slot.connection;
+            let is_served = connection.is_answered() && !connection.is_runnable();
+            let expects =
+                connection.client.wait.is_some() || connection.client.subscriber.is_some();
+            if !timeout.is_zero() && self.now - slot.heard_at > timeout && is_served && !expects {
+                idle.push(token);
+            } else if connection.has_output() {
+                backed_up.push(token);
+            }
+            if !timeout.is_zero() {
+                self.timers.want_sweep(self.now);
+            }
+        }
+        backed_up.into_iter().for_each(|token| _ = self.slots.touch(token));
+        idle.into_iter().try_for_each(|token| self.close(token, driver))
+    }
+}
