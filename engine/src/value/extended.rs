@@ -15,7 +15,9 @@ impl Extended {
     pub fn parse(text: &[u8]) -> Option<Self> {
         let text = str::from_utf8(text).ok().filter(|text| text.len() < MAX_TEXT_BYTES)?;
         // The standard parser decides what is a number: the other one takes more forms.
-        let near: f64 = text.parse().ok()?;
+        let Ok(near) = text.parse::<f64>() else {
+            return super::number::parse_hex_float(text).map(Self);
+        };
         if !text.bytes().any(|byte| byte.is_ascii_digit()) {
             let infinity = X87DoubleExtended::INFINITY;
             return near.is_infinite().then(|| Self(if near < 0.0 { -infinity } else { infinity }));

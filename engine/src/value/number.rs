@@ -2,6 +2,9 @@
 
 use std::ops::Deref;
 
+use rustc_apfloat::ieee::Double;
+use rustc_apfloat::{Float, Round, Status};
+
 /// Reads an integer in its one canonical form: no sign but `-`, no leading zero, no spaces.
 #[inline]
 pub fn parse_int(text: &[u8]) -> Option<i64> {
@@ -23,18 +26,27 @@ pub fn parse_int(text: &[u8]) -> Option<i64> {
     if negative { 0i64.checked_sub_unsigned(magnitude) } else { magnitude.try_into().ok() }
 }
 
-/// Reads a decimal float or an infinity. NaN, overflow and underflow to zero are refused.
+/// Reads a float or an infinity. NaN, overflow and underflow to zero are refused.
 pub fn parse_float(text: &[u8]) -> Option<f64> {
-    let number: f64 = str::from_utf8(text).ok()?.parse().ok()?;
+    let string = str::from_utf8(text).ok()?;
+    let Ok(number) = string.parse::<f64>() else {
+        return parse_hex_float::<Double>(string).map(|hex| f64::from_bits(hex.to_bits() as u64));
+    };
     let mut mantissa = text.iter().take_while(|byte| !matches!(byte, b'e' | b'E'));
     let out_of_range =
         (number == 0.0 || number.is_infinite()) && mantissa.any(|byte| matches!(byte, b'1'..=b'9'));
     (!number.is_nan() && !out_of_range).then_some(number)
 }
 
-/// Like [`parse_float`], where Redis lets spaces come first and takes no text at all for zero.
-pub fn parse_padded_float(text: &[u8]) -> Option<f64> {
-    if text.is_empty() { Some(0.0) } else { parse_float(text.trim_ascii_start()) }
+/// Reads a float in C's hexadecimal form, such as `0x1.8p3`, with the limits of [`parse_float`].
+#[cold]
+pub(super) fn parse_hex_float<F: Float>(text: &str) -> Option<F> {
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    unsigned.get(..2).filter(|prefix| prefix.eq_ignore_ascii_case("0x"))?;
+    let exponent = if text.contains(['p', 'P']) { "" } else { "p0" };
+    let parsed = F::from_str_r(&[text, exponent].concat(), Round::NearestTiesToEven).ok()?;
+    let vanished = parsed.status.contains(Status::UNDERFLOW) && parsed.value.is_zero();
+    (parsed.value.is_finite() && !vanished).then_some(parsed.value)
 }
 
 /// A number's text, on the stack.
@@ -149,6 +161,18 @@ mod tests {
         assert_eq!(parse_float(b"-inf"), Some(f64::NEG_INFINITY));
         assert_eq!(parse_float(b"0e5"), Some(0.0));
         for bad in ["", "nan", "1e400", "1e-400", " 1", "1x"] {
+            assert_eq!(parse_float(bad.as_bytes()), None, "{bad}");
+        }
+    }
+
+    #[test]
+    fn floats_may_be_hexadecimal() {
+        for (text, number) in [("0x10", 16.0), ("-0X.8", -0.5), ("+0x1.8P+1", 3.0), ("0x0", 0.0)] {
+            assert_eq!(parse_float(text.as_bytes()), Some(number));
+        }
+        let huge = "0x1p99999999999999999999";
+        for bad in ["0x", "0x.", "0x1p", "0x1p-", "0x1g", "0x1.2.3", "0x1p9999", "0x1p-9999", huge]
+        {
             assert_eq!(parse_float(bad.as_bytes()), None, "{bad}");
         }
     }

@@ -86,7 +86,7 @@ impl Rows {
                     row.text = Some(texts_start + start..texts_start + end);
                 }
                 (Some(text), false) => {
-                    let number = number::parse_padded_float(text);
+                    let number = number::parse_float(text);
                     row.number = number.ok_or_else(|| {
                         Error::invalid("One or more scores can't be converted into double")
                     })?;

@@ -40,11 +40,12 @@ impl By {
 }
 
 fn score_bound(text: &[u8]) -> Option<Bound<f64>> {
-    // Unlike a score, a bound may overflow to infinity or underflow to zero.
-    let read = |text| {
+    // Unlike a score, a bound may be empty, start with spaces, overflow or underflow.
+    let read = |text: &[u8]| {
+        let trimmed = if text.is_empty() { b"0" } else { text.trim_ascii_start() };
         let rounded =
-            || str::from_utf8(text).ok()?.parse().ok().filter(|score: &f64| !score.is_nan());
-        number::parse_padded_float(text).or_else(rounded)
+            || str::from_utf8(trimmed).ok()?.parse().ok().filter(|score: &f64| !score.is_nan());
+        number::parse_float(trimmed).or_else(rounded)
     };
     match text {
         [b'(', rest @ ..] => read(rest).map(Bound::Excluded),
