@@ -34,10 +34,22 @@ pub enum Error {
     /// The memory limit is reached, and nothing can be evicted.
     #[error("OOM command not allowed when used memory > 'maxmemory'.")]
     OutOfMemory,
+    /// The disk is failing, so a write was refused or a sync did not happen. Reads go on.
+    #[error("MISCONF {0}")]
+    Disk(Box<str>),
+    /// A stream has no consumer group of that name.
+    #[error("NOGROUP {0}")]
+    NoSuchGroup(Box<str>),
+    /// A stream has a consumer group of that name already.
+    #[error("BUSYGROUP Consumer Group name already exists")]
+    GroupExists,
+    /// A [`Db`](crate::Db) was used inside one of its own closures, where it could never go on.
+    #[error("ERR the database was used inside one of its own closures")]
+    Reentered,
     /// Any other fault in the arguments or the value. The reply puts `ERR` before the text.
     #[error("ERR {0}")]
     Invalid(Box<str>),
-    /// An error whose text starts with a code of its own, such as `NOGROUP`.
+    /// An error whose text starts with a code of its own, such as `BUSYKEY`.
     #[error("{0}")]
     Coded(Box<str>),
 }

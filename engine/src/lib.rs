@@ -16,5 +16,8 @@ pub mod sys;
 pub mod tx;
 pub mod value;
 
-pub use db::{Builder, Db};
+pub use db::*;
 pub use error::{Error, Result};
+pub use persist::Fsync;
+pub use shard::{Eviction, Settings};
+pub use value::Kind;

@@ -13,7 +13,7 @@ pub fn open(builder: Builder, config: &Config) -> io::Result<(Db, Vec<Worker>)> 
     if config.persistence.log || !config.persistence.save_points.is_empty() {
         tracing::warn!("This build keeps its data in memory only");
     }
-    builder.open_hosted()
+    Ok(builder.open_hosted()?)
 }
 
 /// Gets the data onto the disk. After an error, the server goes on.

@@ -1,23 +1,61 @@
 //! Describing and opening an engine.
 
 use std::io;
+use std::num::NonZero;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
 use super::Db;
-use super::threads::Threads;
+use super::threads::{Threads, Upkeep};
 use crate::exec::{Blueprint, Shared, Worker};
 use crate::memory::Prefaulter;
-use crate::persist::Setup;
-use crate::shard::{MAX_SHARDS, Settings};
+use crate::persist::{self, Files, Fsync, Setup};
+use crate::shard::{Eviction, MAX_SHARDS, Settings};
 use crate::sys::clock::{Clock, SystemClock};
 
-/// Describes an engine before it is opened.
+/// Callers wait for each other only on the same shard, so there are several for each core.
+const SHARDS_PER_CORE: usize = 4;
+/// But a shard's memory comes in huge pages, so each should have this much of the limit.
+const MIN_SHARD_BYTES: usize = 32 << 20;
+
+/// Why an engine could not be opened.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum OpenError {
+    /// The number of shards is out of range.
+    #[error("an engine needs 1 to {MAX_SHARDS} shards, not {0}")]
+    Shards(usize),
+    /// The number of databases is zero.
+    #[error("an engine needs at least one database")]
+    NoDatabases,
+    /// One of the engine's threads could not be started.
+    #[error("cannot start a thread: {0}")]
+    Thread(io::Error),
+    /// The directory could not be locked or recovered.
+    #[error(transparent)]
+    Persist(#[from] persist::Error),
+}
+
+impl From<OpenError> for io::Error {
+    fn from(error: OpenError) -> Self {
+        Self::other(error)
+    }
+}
+
+/// Describes an engine before it is opened. By default it is in memory, and has no limit.
+///
+/// ```
+/// use evenkeel_engine::{Db, Eviction};
+///
+/// let cache = Db::builder().max_memory_bytes(256 << 20).eviction(Eviction::AllKeysLfu).open()?;
+/// # Ok::<(), evenkeel_engine::OpenError>(())
+/// ```
 #[must_use]
 pub struct Builder {
-    shards: usize,
+    shards: Option<usize>,
     databases: usize,
     settings: Settings,
     clock: Arc<dyn Clock>,
@@ -28,7 +66,7 @@ pub struct Builder {
 impl Default for Builder {
     fn default() -> Self {
         Self {
-            shards: 1,
+            shards: None,
             databases: 16,
             settings: Settings::default(),
             clock: Arc::new(SystemClock),
@@ -39,9 +77,26 @@ impl Default for Builder {
 }
 
 impl Builder {
-    /// The number of shards, from 1 to 64.
+    /// The most memory that keys and values may take. Zero, the default, means no limit.
+    ///
+    /// At the limit, writes that need memory fail unless there is an [`eviction`](Self::eviction).
+    pub fn max_memory_bytes(mut self, limit_bytes: usize) -> Self {
+        self.settings.max_memory_bytes = limit_bytes;
+        self
+    }
+
+    /// Which keys make room at the memory limit. By default none does.
+    pub fn eviction(mut self, eviction: Eviction) -> Self {
+        self.settings.eviction = eviction;
+        self
+    }
+
+    /// The number of shards, from 1 to 64. It may differ each time that a directory is opened.
+    ///
+    /// By default [`open`](Self::open) takes four for each core, or fewer under a small memory
+    /// limit, and [`open_hosted`](Self::open_hosted) takes one.
     pub fn shards(self, shards: usize) -> Self {
-        Self { shards, ..self }
+        Self { shards: Some(shards), ..self }
     }
 
     /// The number of databases. The default is 16.
@@ -49,13 +104,31 @@ impl Builder {
         Self { databases, ..self }
     }
 
-    /// The settings to start with.
+    /// All the settings to start with, the memory limit and the eviction among them.
     pub fn settings(self, settings: Settings) -> Self {
         Self { settings, ..self }
     }
 
-    /// Keeps the data in a directory. Opening recovers what is there.
-    pub fn persist(self, setup: Setup) -> Self {
+    /// Keeps the data in a directory, as a log and snapshots. Opening recovers what is there.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir()?;
+    /// # let dir = folder.path();
+    /// use evenkeel_engine::{Db, Fsync};
+    ///
+    /// let open = || Db::builder().persist(dir, Fsync::EverySecond).open();
+    /// open()?.set("name", "ada")?;
+    /// assert_eq!(open()?.get("name")?.unwrap(), b"ada");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn persist(self, dir: impl Into<PathBuf>, fsync: Fsync) -> Self {
+        let mut setup = Setup::new(Files::in_dir(dir));
+        setup.policy.fsync = fsync;
+        self.persist_with(setup)
+    }
+
+    /// Like [`persist`](Self::persist), with every choice of files and policy.
+    pub fn persist_with(self, setup: Setup) -> Self {
         Self { setup: Some(setup), ..self }
     }
 
@@ -69,26 +142,48 @@ impl Builder {
         Self { seed: Some(seed), ..self }
     }
 
+    /// Opens the engine. Calls run on their callers' threads, and one of its own does the upkeep.
+    pub fn open(self) -> Result<Db, OpenError> {
+        let shards = self.shards.unwrap_or_else(|| self.shards_for_callers());
+        let (mut db, workers) = self.shards(shards).open_hosted()?;
+        db._upkeep = Some(Arc::new(Upkeep::spawn(workers).map_err(OpenError::Thread)?));
+        Ok(db)
+    }
+
+    fn shards_for_callers(&self) -> usize {
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        let limit_bytes =
+            NonZero::new(self.settings.max_memory_bytes).map_or(usize::MAX, NonZero::get);
+        (cores * SHARDS_PER_CORE).min(limit_bytes / MIN_SHARD_BYTES).clamp(1, MAX_SHARDS)
+    }
+
     /// Opens the engine for a host that drives each shard's [`Worker`] on a thread of its own.
-    pub fn open_hosted(self) -> io::Result<(Db, Vec<Worker>)> {
+    pub fn open_hosted(self) -> Result<(Db, Vec<Worker>), OpenError> {
         let Self { shards, databases, settings, clock, seed, setup } = self;
-        if !(1..=MAX_SHARDS).contains(&shards) || databases == 0 {
-            let reason =
-                format!("an engine needs 1 to {MAX_SHARDS} shards and at least one database");
-            return Err(io::Error::new(io::ErrorKind::InvalidInput, reason));
+        let shards = shards.unwrap_or(1);
+        if !(1..=MAX_SHARDS).contains(&shards) {
+            return Err(OpenError::Shards(shards));
+        } else if databases == 0 {
+            return Err(OpenError::NoDatabases);
         }
         let seed = seed.unwrap_or_else(|| SmallRng::from_os_rng().random());
-        let (prefaulter, prefault_thread) = Prefaulter::spawn()?;
+        let (prefaulter, prefault_thread) = Prefaulter::spawn().map_err(OpenError::Thread)?;
         let threads =
             Threads { prefaulter: prefaulter.clone(), prefault_thread: Some(prefault_thread) };
         let shared =
             Arc::new(Shared::new(Blueprint { shards, databases, seed, clock, prefaulter }));
         let workers =
             (0..shards).map(|shard| Worker::new(Arc::clone(&shared), Some(shard), false)).collect();
-        let mut db = Db { persistence: None, shared, _threads: Arc::new(threads) };
+        let mut db = Db {
+            persistence: None,
+            _upkeep: None,
+            shared,
+            database: 0,
+            _threads: Arc::new(threads),
+        };
         db.configure(|current| *current = settings);
         if let Some(setup) = setup {
-            db.start_persistence(setup).map_err(io::Error::other)?;
+            db.start_persistence(setup)?;
         }
         Ok((db, workers))
     }

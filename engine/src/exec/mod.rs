@@ -15,7 +15,9 @@ mod session;
 mod shared;
 mod sync;
 mod turn;
+mod visit;
 mod waiters;
+mod wakeup;
 mod watch;
 mod worker;
 
@@ -23,6 +25,7 @@ pub use journal::{Admission, Journal};
 pub use session::Session;
 pub(crate) use shared::{Blueprint, Shared};
 pub use turn::Delivery;
+pub(crate) use wakeup::Wakeup;
 pub use watch::Watch;
 pub use worker::{Pushed, WaitId, Worker};
 

@@ -2,6 +2,7 @@
 
 use std::mem;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::home::{Home, Mail};
 use super::order::Held;
@@ -168,7 +169,7 @@ impl<'a> Session<'a> {
 
     /// Starts or stops recording effects.
     pub fn set_logging(&mut self, logging: bool) {
-        self.shards();
+        self.seats().for_each(|seat| seat.context.mode.logging = logging);
         self.seal();
         self.token.context.mode.logging = logging;
     }
@@ -268,6 +269,10 @@ impl<'a> Session<'a> {
             }
         }
         self.serve_waiters();
+        // Before the shards are let go, so that whoever visits one next sees it.
+        if shared.has_waiters.load(Relaxed) == self.token.waiters.is_empty() {
+            shared.has_waiters.store(!self.token.waiters.is_empty(), Relaxed);
+        }
         let wrote = !self.token.context.records.is_empty();
         self.seal();
         let gate = shared.gate(&self.token, wrote);

@@ -1,6 +1,7 @@
 //! All that the workers and handles of one database share.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
 use rand::rngs::SmallRng;
@@ -42,6 +43,10 @@ pub struct Shared {
     pub(super) links: Arc<Links>,
     pub common: Arc<Common>,
     pub clock: Arc<dyn Clock>,
+    /// The ledger's time, for visits. Every turn with an earlier time has been published.
+    pub(super) now_ms: AtomicU64,
+    /// Set whenever the ledger has waiters, for visits.
+    pub(super) has_waiters: AtomicBool,
 }
 
 impl Shared {
@@ -68,7 +73,8 @@ impl Shared {
             context: context(),
             links: Arc::clone(&links),
         };
-        Self { order: Order::new(ledger, (0..shards).map(seat)), links, common, clock }
+        let order = Order::new(ledger, (0..shards).map(seat));
+        Self { order, links, common, clock, now_ms: 0.into(), has_waiters: false.into() }
     }
 
     /// The log, if there has ever been one.
@@ -110,6 +116,9 @@ impl Shared {
         let now_ms = self.clock.now_ms();
         let mut token = self.order.token();
         let mode = &mut token.context.mode;
+        if now_ms > mode.now_ms {
+            self.now_ms.store(now_ms, Release);
+        }
         *mode = Mode { now_ms: mode.now_ms.max(now_ms), replaying, logging: mode.logging };
         token
     }

@@ -58,7 +58,7 @@ fn create(tx: &mut Tx, key: Key<Write>, name: &[u8], id: &[u8], options: Args) -
     let last_id = if id == b"$" { history.last_id } else { ids::exact(id)? };
     let group = Group::new(last_id, entries_read.map(|count| count.min(history.entries_added)));
     if !stream.get_mut().add_group(name, group) {
-        return Err(Error::coded("BUSYGROUP Consumer Group name already exists"));
+        return Err(Error::GroupExists);
     }
     if stream.is_new() {
         stream.changed_quietly();

@@ -52,12 +52,12 @@ fn reply_each<T>(
 /// `tail` ends the sentence.
 fn no_key_or_group(key: &[u8], group: &[u8], tail: &str) -> Error {
     let (key, group) = (String::from_utf8_lossy(key), String::from_utf8_lossy(group));
-    Error::coded(format!("NOGROUP No such key '{key}' or consumer group '{group}'{tail}"))
+    Error::NoSuchGroup(format!("No such key '{key}' or consumer group '{group}'{tail}").into())
 }
 
 fn no_group(key: &[u8], group: &[u8]) -> Error {
     let (key, group) = (String::from_utf8_lossy(key), String::from_utf8_lossy(group));
-    Error::coded(format!("NOGROUP No such consumer group '{group}' for key name '{key}'"))
+    Error::NoSuchGroup(format!("No such consumer group '{group}' for key name '{key}'").into())
 }
 
 fn subcommand_syntax(command: &str, subcommand: &str) -> Error {

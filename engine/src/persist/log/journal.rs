@@ -57,13 +57,13 @@ impl Log {
     fn refusal(&self) -> Option<Error> {
         let state = self.state.lock();
         let text = match state.writer.failure().filter(|_| state.writer.is_logging()) {
-            Some(cause) => format!("MISCONF Errors writing to the AOF file: {cause}"),
+            Some(cause) => format!("Errors writing to the AOF file: {cause}"),
             None => format!(
-                "MISCONF Snapshots cannot be saved, so writes are refused until one can \
+                "Snapshots cannot be saved, so writes are refused until one can \
                  (stop-writes-on-bgsave-error): {}",
                 state.gate.refusal.as_ref()?
             ),
         };
-        Some(Error::coded(text))
+        Some(Error::Disk(text.into()))
     }
 }

@@ -40,6 +40,8 @@ struct State {
     gate: Gate,
     sleepers: Vec<Waker>,
     durability_waits: Vec<(u64, OnDurable)>,
+    /// The same, for those who give up when the log fails.
+    sync_waits: Vec<(u64, OnDurable)>,
     driver: Waker,
     is_driver_awake: bool,
     /// Set while the watchdog sleeps.
@@ -77,6 +79,7 @@ impl Log {
             gate: Gate::default(),
             sleepers: Vec::new(),
             durability_waits: Vec::new(),
+            sync_waits: Vec::new(),
             driver: Waker::noop().clone(),
             is_driver_awake: false,
             watchdog: None,
@@ -94,6 +97,14 @@ impl Log {
         let mut state = self.state.lock();
         state.writer.want_durable(sequence);
         state.durability_waits.push((sequence, then));
+        self.publish(state, true);
+    }
+
+    /// Like `when_durable`, but calls back with false as soon as the log is off or failing.
+    pub fn when_synced(&self, sequence: u64, then: OnDurable) {
+        let mut state = self.state.lock();
+        state.writer.want_durable(sequence);
+        state.sync_waits.push((sequence, then));
         self.publish(state, true);
     }
 
@@ -148,13 +159,17 @@ impl Log {
         let news = (state.writer.newest_durable_segment(), state.writer.is_broken());
         let keeper =
             (std::mem::replace(&mut state.news, news) != news).then(|| state.keeper.clone());
-        let State { writer, durability_waits, .. } = &mut *state;
+        let State { writer, durability_waits, sync_waits, .. } = &mut *state;
         let is_durable = |(sequence, _): &mut (u64, _)| writer.will_hold(*sequence) == Some(true);
         let durable: Vec<_> = durability_waits.extract_if(.., is_durable).collect();
+        let is_decided = |(sequence, _): &mut (u64, _)| writer.will_hold(*sequence).is_some();
+        let outcome = |(sequence, then)| (writer.will_hold(sequence) == Some(true), then);
+        let decided: Vec<_> = sync_waits.extract_if(.., is_decided).map(outcome).collect();
         drop(state);
 
         let wakers = sleepers.into_iter().chain([driver, watchdog, keeper].into_iter().flatten());
         wakers.for_each(Waker::wake);
         durable.into_iter().for_each(|(_, then)| then(true));
+        decided.into_iter().for_each(|(holds, then)| then(holds));
     }
 }

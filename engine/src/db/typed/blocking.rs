@@ -1,0 +1,116 @@
+//! Waiting for a list, a sorted set or a stream to have something.
+
+use std::future::poll_fn;
+use std::task::Poll;
+use std::time::Instant;
+
+use super::prelude::*;
+use crate::db::Transaction;
+use crate::db::entered::Entered;
+use crate::db::wait::{block_on, block_until};
+use crate::exec::Wakeup;
+use crate::tx::Block;
+use crate::value::Kind;
+
+/// What is waited for: `attempt` is made whenever `key` may have become a ready `kind`.
+pub(super) struct Want<'a, F> {
+    pub key: &'a [u8],
+    pub kind: Kind,
+    pub intent: Intent,
+    pub attempt: F,
+}
+
+/// A place among a key's waiters, which is given up on drop.
+struct Waiting<'a>(&'a Db, Wakeup);
+
+impl Waiting<'_> {
+    async fn woken(self) {
+        poll_fn(|task| if self.1.has_come(task.waker()) { Poll::Ready(()) } else { Poll::Pending })
+            .await;
+    }
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        // Dropped inside a closure of the engine, it stays until its key next changes.
+        if let Ok(_entered) = Entered::new(&self.0.shared) {
+            self.1.cancel(&self.0.shared);
+        }
+    }
+}
+
+impl Db {
+    /// Removes and returns the first element of a list, waiting up to `timeout` for one.
+    ///
+    /// ```
+    /// # let db = evenkeel_engine::Db::builder().open()?;
+    /// use std::time::Duration;
+    ///
+    /// let producer = db.clone();
+    /// std::thread::spawn(move || producer.rpush("jobs", "resize"));
+    /// assert_eq!(db.blpop("jobs", Duration::MAX)?.unwrap(), b"resize");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn blpop(&self, key: impl AsRef<[u8]>, timeout: Duration) -> Result<Option<Vec<u8>>> {
+        self.wait_up_to(timeout, first_element(key.as_ref()))
+    }
+
+    /// Like [`blpop`](Self::blpop), but yields, and leaves any timeout to the runtime.
+    ///
+    /// Nothing is taken while it waits for an element, so dropping it then loses none. With a log
+    /// it also yields once after the pop, and dropping it at that point loses the element.
+    pub async fn blpop_async(&self, key: impl AsRef<[u8]>) -> Result<Vec<u8>> {
+        self.wait_async(first_element(key.as_ref())).await
+    }
+
+    pub(super) fn wait_up_to<T>(
+        &self,
+        timeout: Duration,
+        want: Want<'_, impl Fn(&Transaction<'_>) -> Result<Option<T>>>,
+    ) -> Result<Option<T>> {
+        let deadline = Instant::now().checked_add(timeout);
+        loop {
+            // The timeout does not cut an attempt short, as that would lose what it took.
+            let waiting = match block_on(self.attempt(&want))? {
+                Ok(found) => return Ok(Some(found)),
+                Err(waiting) => waiting,
+            };
+            if block_until(deadline, waiting.woken()).is_none() {
+                return Ok(None);
+            }
+        }
+    }
+
+    pub(super) async fn wait_async<T>(
+        &self,
+        want: Want<'_, impl Fn(&Transaction<'_>) -> Result<Option<T>>>,
+    ) -> Result<T> {
+        loop {
+            match self.attempt(&want).await? {
+                Ok(found) => return Ok(found),
+                Err(waiting) => waiting.woken().await,
+            }
+        }
+    }
+
+    async fn attempt<T>(
+        &self,
+        want: &Want<'_, impl Fn(&Transaction<'_>) -> Result<Option<T>>>,
+    ) -> Result<Result<T, Waiting<'_>>> {
+        let start = || {
+            self.start_session(|session| {
+                let found = (want.attempt)(&Transaction::new(self, session.tx(self.database)))?;
+                Ok(found.ok_or_else(|| {
+                    let block = Block::on([want.key], want.kind, 0);
+                    Waiting(self, session.wake_on(self.database, block))
+                }))
+            })
+        };
+        self.gated_async(want.intent, start).await?
+    }
+}
+
+fn first_element(key: &[u8]) -> Want<'_, impl Fn(&Transaction<'_>) -> Result<Option<Vec<u8>>>> {
+    let attempt = move |tx: &Transaction<'_>| tx.lpop(key);
+    Want { key, kind: Kind::List, intent: WRITE, attempt }
+}
