@@ -65,7 +65,7 @@ fn a_bad_line_is_named_and_secrets_are_not() {
         ("requirepass \"hunter2", "unbalanced quotes"),
         ("port 70000", "port: argument must be between 0 and 65535"),
         ("port", "port: the value is missing"),
-        ("maxmemory 1.5gb", "maxmemory: argument must be a memory value (accepts a size"),
+        ("maxmemory 1.5gb", "maxmemory: argument must be a memory value, not \"1.5gb\" (accepts"),
         ("cluster-enabled yes", "cluster-enabled: only \"no\" is supported"),
         ("rename-command FLUSHALL hunter2", "rename-command: not supported"),
         ("include a.conf", "include: the files include each other"),

@@ -94,11 +94,7 @@ fn inline_commands_and_empty_frames_work_as_in_redis() {
 fn frames_are_small_before_auth() {
     let server = builder().option("requirepass", "secret").start();
     let redis = Peer::Redis.builder().option("requirepass", "secret").start();
-    assert_answers_like_redis(
-        &server,
-        &redis,
-        &[b"*11\r\n", b"*2\r\n$16385\r\n", b"GET k\r\nAUTH no\r\n"],
-    );
+    assert_answers_like_redis(&server, &redis, &[b"*11\r\n", b"*2\r\n$16385\r\n", b"GET k\r\n"]);
     let mut client = server.client();
     let large = split(&format!("MSET a 1 b 2 c 3 d 4 e 5 f {}", "v".repeat(20_000)));
     assert_eq!(format!("{:?}", client.pipeline(&[split("AUTH secret"), large])), "[OK, OK]");

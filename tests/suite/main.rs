@@ -6,11 +6,13 @@
 mod bad_input;
 mod blocking;
 mod cases;
+mod connections;
 mod differential;
 mod dumps;
 mod lifecycle;
 mod order;
 mod pubsub;
 mod sampling;
+mod settings;
 mod stock_clients;
 mod whole_kind;

@@ -97,6 +97,11 @@ impl<'a> Session<'a> {
         self.token.context.no_touch = no_touch;
     }
 
+    /// Withdraws a blocked command of any worker's, without a reply. False if it has been served.
+    pub fn cancel(&mut self, wait: WaitId) -> bool {
+        self.token.waiters.remove(wait, self.loans.shared.common.placement)
+    }
+
     /// Zeroes every database's counters.
     pub fn reset_counters(&mut self) {
         for shard in self.shards() {

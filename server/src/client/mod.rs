@@ -122,6 +122,10 @@ impl Client {
             queued: self.transaction.queued_commands(),
             watched_keys: self.transaction.watched_keys(),
             is_blocked: self.is_blocked(),
+            key_wait: match self.wait.as_deref() {
+                Some(Wait { what: WaitFor::Keys(wait), .. }) => Some(*wait),
+                _ => None,
+            },
             no_evict: self.no_evict,
             no_touch: self.no_touch,
             ..*activity

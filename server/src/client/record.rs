@@ -6,6 +6,7 @@ use std::os::fd::{AsRawFd, RawFd};
 use std::sync::Arc;
 use std::time::Instant;
 
+use evenkeel_engine::exec::WaitId;
 use evenkeel_engine::reply::Protocol;
 use parking_lot::Mutex;
 use socket2::{SockAddr, Socket};
@@ -69,6 +70,8 @@ pub struct Activity {
     pub input_bytes: usize,
     pub output_bytes: usize,
     pub is_blocked: bool,
+    /// Its wait for a key, which another client must be able to withdraw at once.
+    pub key_wait: Option<WaitId>,
     pub no_evict: bool,
     pub no_touch: bool,
 }
@@ -87,6 +90,7 @@ impl Activity {
             input_bytes: 0,
             output_bytes: 0,
             is_blocked: false,
+            key_wait: None,
             no_evict: false,
             no_touch: false,
         }

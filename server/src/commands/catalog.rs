@@ -67,7 +67,7 @@ fn only_reads(command: &Description) -> bool {
     let is_on_data = match command.group {
         Connection | PubSub | Scripting | Transactions => false,
         Server => command.name == "DBSIZE" || key_params(command).next().is_some(),
-        _ => true,
+        _ => !command.is(Flag::Admin) || key_params(command).next().is_some(),
     };
     is_on_data && !command.is(Flag::Writes) && !command.name.ends_with("|HELP")
 }

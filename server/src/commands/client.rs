@@ -130,7 +130,7 @@ fn list(call: &mut Call, out: &mut Reply) -> Result<()> {
     Ok(())
 }
 
-fn kill(call: &mut Call, _: &mut Session, out: &mut Reply) -> Result<()> {
+fn kill(call: &mut Call, session: &mut Session, out: &mut Reply) -> Result<()> {
     let mut victims = everyone(call);
     if call.args.len() == 1 {
         victims.retain(|record| record.place.address.as_bytes() == &call.args[0]);
@@ -145,6 +145,8 @@ fn kill(call: &mut Call, _: &mut Session, out: &mut Reply) -> Result<()> {
             call.client.is_leaving = true;
         } else {
             call.server.clients.lock().remove(&victim.id);
+            let key_wait = victim.activity.lock().key_wait;
+            key_wait.into_iter().for_each(|wait| _ = session.cancel(wait));
             victim.post(Mail::Kill(victim.token));
         }
     }
@@ -184,16 +186,21 @@ fn filter(records: &mut Vec<Arc<Record>>, args: Args, own_id: u64) -> Result<()>
     if args.len().is_multiple_of(2) { Ok(()) } else { Err(Error::Syntax) }
 }
 
-fn unblock(call: &mut Call, _: &mut Session, out: &mut Reply) -> Result<()> {
+fn unblock(call: &mut Call, session: &mut Session, out: &mut Reply) -> Result<()> {
     let id = call.int()? as u64;
     let with_error = call.args.choose(&[("TIMEOUT", false), ("ERROR", true)]).unwrap_or(false);
     let bad_reason = |_| Error::invalid("CLIENT UNBLOCK reason should be TIMEOUT or ERROR");
     call.args.finish().map_err(bad_reason)?;
     let record = call.server.clients.lock().get(&id).cloned();
-    let blocked = record.filter(|record| std::mem::take(&mut record.activity.lock().is_blocked));
-    blocked
-        .iter()
-        .for_each(|record| record.post(Mail::Unblock { token: record.token, with_error }));
+    let blocked = record.filter(|record| {
+        let mut activity = record.activity.lock();
+        let was_blocked = std::mem::take(&mut activity.is_blocked);
+        was_blocked && activity.key_wait.is_none_or(|wait| session.cancel(wait))
+    });
+    if let Some(record) = &blocked {
+        let withdrawn = record.activity.lock().key_wait;
+        record.post(Mail::Unblock { token: record.token, withdrawn, with_error });
+    }
     out.value(blocked.is_some());
     Ok(())
 }

@@ -12,7 +12,7 @@ use super::{ANY, BUILTINS as SERVER_TABLE, Call, Found, SOME, builtins, help};
 
 builtins! { Connection;
     /// Describes every command.
-    "COMMAND"() => Local(info), [];
+    "COMMAND"(subcommand: ANY) => Local(info), [];
     /// Counts the commands.
     "COMMAND|COUNT"() => Local(count), [];
     /// Names the commands, or those that FILTERBY a PATTERN, ACLCAT or MODULE.

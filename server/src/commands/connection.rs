@@ -29,6 +29,18 @@ builtins! { Connection;
     "RESET"() => Exclusive(reset), [Fast, NoAuth, Unqueued, WhileSubscribed, NoScript];
     /// Closes the connection once its replies are sent.
     "QUIT"(ignored: ANY) => Local(quit), [Fast, NoAuth, Unqueued, WhileSubscribed, NoScript];
+    /// Is refused as Redis refuses it outside a cluster, which is how tools tell.
+    "CLUSTER"(arguments: SOME) => Local(no_cluster), [];
+    /// Is refused as Redis refuses it outside a cluster.
+    "READONLY"() => Local(no_cluster), [Fast];
+    /// Is refused as Redis refuses it outside a cluster.
+    "READWRITE"() => Local(no_cluster), [Fast];
+    /// Is refused as Redis refuses it outside a cluster.
+    "ASKING"() => Local(no_cluster), [Fast];
+}
+
+fn no_cluster(_: &mut Call, _: &mut Reply) -> Result<()> {
+    Err(Error::invalid("This instance has cluster support disabled"))
 }
 
 fn ping(call: &mut Call, out: &mut Reply) -> Result<()> {

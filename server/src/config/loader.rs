@@ -38,7 +38,9 @@ impl Loader {
             return Err(refuse("takes one value: quote spaces, and give a comment its own line"));
         }
         let again = !self.seen.insert(spec.name());
-        (spec.set)(&mut self.config, &value, again).map_err(|problem| refuse(&problem))
+        // A secret can be any text, so a value that is refused is none.
+        let outcome = (spec.set)(&mut self.config, &value, again);
+        outcome.map_err(|problem| refuse(&format!("{problem}, not {value:?}")))
     }
 
     fn foreign(&mut self, name: String, value: &str) -> Result<(), String> {

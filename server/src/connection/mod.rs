@@ -20,6 +20,8 @@ use crate::resp::{Limits, Parser, ProtocolError};
 const PAUSE_AT_OUTPUT_BYTES: usize = 1 << 20;
 /// While the server is what a client waits for, no more than this is read ahead.
 const READ_AHEAD_BYTES: usize = 256 * 1024;
+/// The most input that is held for a client before it authenticates.
+const STRANGER_INPUT_BYTES: usize = 1 << 20;
 /// The most that one send offers, which keeps a turn short.
 const SEND_BYTES: usize = 256 * 1024;
 
@@ -258,7 +260,10 @@ impl Connection {
     /// Checks its buffers against their limits.
     #[inline]
     pub fn check_limits(&mut self, options: &Clients, now: Instant) -> Result<(), Excess> {
-        if self.held_bytes().0 > options.max_input_bytes {
+        let is_trusted = self.client.authenticated;
+        if self.held_bytes().0
+            > if is_trusted { options.max_input_bytes } else { STRANGER_INPUT_BYTES }
+        {
             return Err(Excess::Input);
         }
         let class = if self.client.subscriber.is_some() { Class::Pubsub } else { Class::Normal };

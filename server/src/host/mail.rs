@@ -3,7 +3,7 @@
 use std::io;
 
 use evenkeel_engine::Error;
-use evenkeel_engine::exec::Worker;
+use evenkeel_engine::exec::{WaitId, Worker};
 use evenkeel_engine::reply::Reply;
 
 use super::Host;
@@ -28,8 +28,9 @@ impl Host {
             match mail {
                 Mail::Adopt(socket) => self.adopt(socket, driver),
                 Mail::Kill(token) => self.close(token, driver)?,
-                Mail::Unblock { token, with_error } => {
-                    self.unblock(token, if with_error { Ending::Error } else { Ending::Timeout });
+                Mail::Unblock { token, withdrawn, with_error } => {
+                    let ending = if with_error { Ending::Error } else { Ending::Timeout };
+                    self.unblock(token, ending, withdrawn);
                 }
                 Mail::Answer(token, serial, answer) => self.answer(token, serial, answer),
                 Mail::Messages(token) => {
@@ -82,10 +83,10 @@ impl Host {
         }
     }
 
-    pub(super) fn unblock(&mut self, token: Token, ending: Ending) {
+    pub(super) fn unblock(&mut self, token: Token, ending: Ending, withdrawn: Option<WaitId>) {
         if let Some(slot) = self.slots.touch(token) {
             slot.heard_at = self.now;
-            end_wait(&mut slot.connection, &mut self.dispatcher.worker, ending);
+            end_wait(&mut slot.connection, &mut self.dispatcher.worker, ending, withdrawn);
         }
     }
 }
@@ -94,18 +95,23 @@ impl Host {
 #[inline]
 pub fn drop_abandoned_wait(connection: &mut Connection, worker: &mut Worker) {
     if connection.has_abandoned_wait() {
-        end_wait(connection, worker, Ending::HangUp);
+        end_wait(connection, worker, Ending::HangUp, None);
     }
 }
 
 #[cold]
-fn end_wait(connection: &mut Connection, worker: &mut Worker, ending: Ending) {
+fn end_wait(
+    connection: &mut Connection,
+    worker: &mut Worker,
+    ending: Ending,
+    withdrawn: Option<WaitId>,
+) {
     let client = &mut connection.client;
     // A command that cannot be cancelled has been served, and its reply will end the wait.
     let wait = client.wait.take_if(|wait| match wait.what {
         WaitFor::Keys(id) => {
             wait.deadline = None;
-            worker.cancel(id)
+            withdrawn == Some(id) || worker.cancel(id)
         }
         _ => wait.is_blocked(),
     });

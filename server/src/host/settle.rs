@@ -97,8 +97,8 @@ impl Host {
             worker.session(|session| client.transaction.end(session));
         }
         self.timers.move_deadline(token, &mut slot.deadline, None);
-        self.dispatcher.server.clients.lock().remove(&client.record.id);
         self.thread().connections.fetch_sub(1, Relaxed);
+        self.dispatcher.server.clients.lock().remove(&client.record.id);
         self.slots.free.push(token.successor());
         driver.close(token)
     }

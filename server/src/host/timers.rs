@@ -63,7 +63,7 @@ impl Host {
             // The connection may have been served in this turn, and have begun another wait.
             let wait = self.slots.all.get(token).and_then(|it| it.connection.client.wait.as_ref());
             if wait.is_some_and(|wait| wait.deadline == Some(deadline)) {
-                self.unblock(token, Ending::Timeout);
+                self.unblock(token, Ending::Timeout, None);
             }
         }
         if self.timers.accept_at.take_if(|due| *due <= self.now).is_some() {

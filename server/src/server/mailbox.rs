@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
+use evenkeel_engine::exec::WaitId;
 use evenkeel_engine::reply::Reply;
 use parking_lot::Mutex;
 use socket2::Socket;
@@ -24,6 +25,8 @@ pub enum Mail {
     Unblock {
         /// Its connection.
         token: Token,
+        /// Its wait for a key, which the sender has withdrawn from the engine.
+        withdrawn: Option<WaitId>,
         /// Whether it gets an error.
         with_error: bool,
     },

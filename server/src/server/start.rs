@@ -71,8 +71,7 @@ impl Drop for Transient {
 
 fn serve(mut config: Config, signals: SigSet) -> io::Result<()> {
     let cpus = system::place_shards(&config.process)?;
-    config.process.shards = cpus.len();
-    fit_clients(&mut config)?;
+    fit_clients(&mut config, cpus.len())?;
     let listeners = listen(&config.network)?;
     let _socket_file = config.network.unix_socket.clone().map(Transient);
 
@@ -91,8 +90,8 @@ fn serve(mut config: Config, signals: SigSet) -> io::Result<()> {
     stop::supervise(&server, &requested_stops)
 }
 
-fn fit_clients(config: &mut Config) -> io::Result<()> {
-    let fitting = system::allow_clients(config.clients.max_clients, config.process.shards)?;
+fn fit_clients(config: &mut Config, shards: usize) -> io::Result<()> {
+    let fitting = system::allow_clients(config.clients.max_clients, shards)?;
     if fitting == 0 {
         return Err(io::Error::other("the limit on open files leaves no room for a client"));
     }

@@ -33,7 +33,7 @@ pub fn place_shards(options: &Process) -> io::Result<Vec<usize>> {
         let first = cpus.iter().position(|cpu| *cpu == current).unwrap_or(0);
         cpus.rotate_left(first);
     }
-    let shards = if options.shards == 0 { usable.min(MAX_SHARDS) } else { options.shards };
+    let shards = options.shards.unwrap_or(usable.min(MAX_SHARDS));
     Ok(cpus.into_iter().cycle().take(shards).collect())
 }
 

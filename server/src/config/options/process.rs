@@ -11,9 +11,9 @@ use crate::config::syntax::{Choice, Integer, Path, Syntax, YesNo};
 use crate::server::Server;
 
 options! { process: Process, "Process";
-    /// How many shards, each with a thread. 0 is one for each CPU that the process may use, by its
+    /// How many shards, each with a thread. `auto` is one for each CPU that the process may use, by its
     /// affinity, its cgroup's quota and `cpus`.
-    "shards" => shards: usize = "0", Integer(0, MAX_SHARDS as i64), AtStart;
+    "shards" => shards: Option<usize> = "auto", ShardCount, AtStart;
     /// The CPUs that the shards' threads are pinned to, in turn.
     "cpus" | "server-cpulist" | "server_cpulist" => cpus: Vec<usize> = "", CpuList, AtStart;
     /// How sockets and files are driven. `auto` is io_uring where it works, and epoll elsewhere.
@@ -69,6 +69,23 @@ impl LogLevel {
         ("warning", Self::Warning),
         ("nothing", Self::Nothing),
     ]);
+}
+
+struct ShardCount;
+
+impl Syntax<Option<usize>> for ShardCount {
+    fn accepts(&self) -> String {
+        format!("auto, or 1 to {MAX_SHARDS}")
+    }
+
+    fn parse(&self, text: &str) -> Result<Option<usize>, String> {
+        let is_auto = text.eq_ignore_ascii_case("auto");
+        (!is_auto).then(|| Integer(1, MAX_SHARDS as i64).parse(text)).transpose()
+    }
+
+    fn show(&self, count: &Option<usize>) -> String {
+        count.map_or("auto".into(), |count| count.to_string())
+    }
 }
 
 struct CpuList;
