@@ -45,6 +45,18 @@ impl<'a> Args<'a> {
         self.spans.get(position).map(|span| &self.bytes[span.start as usize..span.end as usize])
     }
 
+    /// The first argument's first eight bytes, padded with zeros, and its length.
+    #[inline(always)]
+    pub fn first_word(&self) -> Option<(u64, usize)> {
+        let span = self.spans.first()?;
+        let (rest, length) = (&self.bytes[span.start as usize..], (span.end - span.start) as usize);
+        let word = match rest.first_chunk() {
+            Some(bytes) => u64::from_le_bytes(*bytes),
+            None => rest.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte)),
+        };
+        Some((word & !u64::MAX.unbounded_shl(length.min(8) as u32 * 8), length))
+    }
+
     /// Those that are left, without moving the cursor.
     #[inline]
     pub fn iter(
@@ -142,16 +154,18 @@ impl Request {
     }
 
     /// Adds several with one copy, which takes along whatever lies between them.
-    #[inline]
+    #[inline(always)]
     pub fn append(&mut self, args: Args<'_>) {
         let (Some(first), Some(last)) = (args.spans.first(), args.spans.last()) else { return };
         let shift = (self.bytes.len() as u32).wrapping_sub(first.start);
         self.append_bytes(&args.bytes[first.start as usize..last.end as usize]);
-        let shifted = |span: &Span| Span {
-            start: span.start.wrapping_add(shift),
-            end: span.end.wrapping_add(shift),
-        };
-        self.spans.extend(args.spans.iter().map(shifted));
+        // Mostly two or three, for which a vectorised loop costs more than it saves.
+        for span in args.spans {
+            self.spans.push(Span {
+                start: span.start.wrapping_add(shift),
+                end: span.end.wrapping_add(shift),
+            });
+        }
     }
 
     /// Empties it, and keeps at most `keep_bytes` of its memory.

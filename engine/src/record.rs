@@ -8,7 +8,7 @@ use crate::args::{Args, Span};
 use crate::value::packed;
 
 /// Appends a record.
-#[inline]
+#[inline(never)]
 pub fn push<A: AsRef<[u8]>>(
     records: &mut Vec<u8>,
     db: usize,

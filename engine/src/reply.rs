@@ -60,7 +60,11 @@ impl Reply {
     /// A string of any bytes.
     #[inline]
     pub fn bulk(&mut self, bytes: impl AsRef<[u8]>) {
-        let bytes = bytes.as_ref();
+        self.bulk_bytes(bytes.as_ref());
+    }
+
+    #[inline]
+    fn bulk_bytes(&mut self, bytes: &[u8]) {
         self.bytes.reserve(bytes.len() + 16);
         self.header(b'$', bytes.len());
         self.bytes.extend_from_slice(bytes);
@@ -138,7 +142,7 @@ impl Reply {
     }
 
     /// Runs `write`, and replaces whatever it wrote with its error if it fails.
-    #[inline]
+    #[inline(always)]
     pub fn attempt(&mut self, write: impl FnOnce(&mut Self) -> Result<(), Error>) -> bool {
         let mark = self.mark();
         let Err(error) = write(self) else { return true };
@@ -147,7 +151,7 @@ impl Reply {
         false
     }
 
-    #[inline]
+    #[inline(always)]
     fn header(&mut self, kind: u8, count: usize) {
         let digit = |number: usize| b'0' + number as u8;
         // Arrays of a fixed size are written without a call to `memcpy`.
@@ -160,8 +164,13 @@ impl Reply {
                 b'\r',
                 b'\n',
             ]),
-            _ => self.line(kind, itoa::Buffer::new().format(count).as_bytes()),
+            _ => self.number_line(kind, count as i64),
         }
+    }
+
+    #[inline(never)]
+    fn number_line(&mut self, kind: u8, number: i64) {
+        self.line(kind, itoa::Buffer::new().format(number).as_bytes());
     }
 
     #[inline]

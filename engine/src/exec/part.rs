@@ -9,11 +9,11 @@ use crate::args::{Args, Request};
 use crate::commands::spec::{Command, Flag};
 use crate::error::Error;
 use crate::reply::{Protocol, Reply};
-use crate::shard::Shard;
+use crate::shard::{Keyspace, Shard, key_id};
 use crate::tx::{Context, Mode, Shards, Tx};
 use crate::value::AnyView;
 
-/// How many keys ahead of the running command buckets are loaded, and then items.
+/// How many commands ahead of the running one buckets are loaded, and then items.
 const BUCKET_DISTANCE: usize = 16;
 const ITEM_DISTANCE: usize = 8;
 /// How many commands ahead a large collection's member is loaded.
@@ -24,12 +24,20 @@ const KEEP_BYTES: usize = 256 << 10;
 /// with huge effects cannot run far past the memory limit.
 const REPORT_GROWTH_BYTES: usize = 1 << 20;
 
+/// The hashes of a command's keys.
+#[derive(Clone, Copy)]
+pub struct Hashes<'a> {
+    pub first: u64,
+    pub others: &'a [u64],
+}
+
 /// One command.
-pub struct Op {
+struct Op {
     command: &'static Command,
     args: Range<u32>,
-    /// Where its keys end in the part's list.
-    keys_end: u32,
+    first_hash: u64,
+    /// Where the hashes of its other keys are in the part's list.
+    other_hashes: Range<u32>,
     db: u32,
     protocol: Protocol,
     no_touch: bool,
@@ -38,19 +46,11 @@ pub struct Op {
     reply_end: usize,
 }
 
-/// A key that a command names.
-#[derive(Clone, Copy)]
-pub struct Target {
-    pub hash: u64,
-    pub db: u32,
-    pub written: bool,
-}
-
 #[derive(Default)]
 pub struct Part {
     request: Request,
     ops: Vec<Op>,
-    pub targets: Vec<Target>,
+    other_hashes: Vec<u64>,
     replies: Reply,
     /// How many commands have run.
     ran: usize,
@@ -75,19 +75,34 @@ impl Part {
         self.request.bytes()
     }
 
-    /// Adds a command, made of `pieces`, whose keys have been added to `targets`.
-    #[inline]
-    pub fn push(&mut self, client: Client, command: &'static Command, pieces: &[Args<'_>]) {
-        let start = self.request.args().len() as u32;
-        pieces.iter().for_each(|piece| self.request.append(*piece));
+    /// Adds a command. One key's share of a command has its `name` apart from its `args`.
+    #[inline(always)]
+    pub fn push(
+        &mut self,
+        client: Client,
+        command: &'static Command,
+        name: Option<Args<'_>>,
+        args: Args<'_>,
+        hashes: Hashes<'_>,
+    ) {
+        let (start, hashes_start) =
+            (self.request.args().len() as u32, self.other_hashes.len() as u32);
+        if let Some(name) = name {
+            self.request.append(name);
+        }
+        self.request.append(args);
+        if !hashes.others.is_empty() {
+            self.other_hashes.extend_from_slice(hashes.others);
+        }
         self.ops.push(Op {
             command,
             args: start..self.request.args().len() as u32,
-            keys_end: self.targets.len() as u32,
+            first_hash: hashes.first,
+            other_hashes: hashes_start..self.other_hashes.len() as u32,
             db: client.db as u32,
             protocol: client.protocol,
             no_touch: client.no_touch,
-            is_share: pieces.len() > 1,
+            is_share: name.is_some(),
             reply_end: 0,
         });
     }
@@ -99,21 +114,30 @@ impl Part {
         &self.replies.bytes[start..self.ops[ops.end - 1].reply_end]
     }
 
+    /// The ids of the keys that its writing commands name.
+    pub fn written_keys(&self) -> impl Iterator<Item = u64> {
+        self.ops.iter().filter(|op| op.command.is(Flag::Writes)).flat_map(|op| {
+            let hashes = self.other_hashes_of(op).iter().chain([&op.first_hash]);
+            hashes.map(|hash| key_id(op.db as usize, *hash))
+        })
+    }
+
     /// Runs every command on the part's own shard.
     pub fn run(&mut self, shard: &mut Shard, context: &mut Context) {
-        let (mut buckets_loaded, mut items_loaded, mut exhausted) = (0, 0, false);
+        let mut exhausted = false;
+        let near = |distance| 0..self.ops.len().min(distance);
+        near(BUCKET_DISTANCE)
+            .for_each(|position| self.prefetch(position, shard, Keyspace::prefetch_bucket));
+        near(ITEM_DISTANCE)
+            .for_each(|position| self.prefetch(position, shard, Keyspace::prefetch_item));
         for position in 0..self.ops.len() {
-            let (keys_end, keyspaces) = (self.ops[position].keys_end as usize, shard.keyspaces());
-            let ahead = |loaded: &mut usize, distance: usize| {
-                let end = (keys_end + distance).min(self.targets.len());
-                let targets = self.targets[std::mem::replace(loaded, end)..end].iter();
-                targets.filter_map(|target| Some((keyspaces.get(target.db as usize)?, target.hash)))
-            };
-            ahead(&mut buckets_loaded, BUCKET_DISTANCE)
-                .for_each(|(keyspace, hash)| keyspace.prefetch_bucket(hash));
-            ahead(&mut items_loaded, ITEM_DISTANCE)
-                .for_each(|(keyspace, hash)| keyspace.prefetch_item(hash));
-            self.prefetch_member(position + MEMBER_DISTANCE, shard);
+            self.prefetch(position + BUCKET_DISTANCE, shard, Keyspace::prefetch_bucket);
+            self.prefetch(position + ITEM_DISTANCE, shard, Keyspace::prefetch_item);
+            if let Some(op) = self.ops.get(position + MEMBER_DISTANCE)
+                && (op.command.is(Flag::Member2) || op.command.is(Flag::Member3))
+            {
+                self.prefetch_member(op, shard);
+            }
             self.run_next(Shards::One(shard), context, exhausted);
             if shard.grown_bytes() > REPORT_GROWTH_BYTES {
                 Tx::new(Shards::One(shard), context, 0).settle(self.shard);
@@ -148,21 +172,38 @@ impl Part {
         self.replies.bytes.shrink_to(KEEP_BYTES);
         self.ops.clear();
         self.ops.shrink_to(KEEP_BYTES / size_of::<Op>());
-        self.targets.clear();
-        self.targets.shrink_to(KEEP_BYTES / size_of::<Target>());
+        self.other_hashes.clear();
+        self.other_hashes.shrink_to(KEEP_BYTES / size_of::<u64>());
         (self.ran, self.upkeep) = (0, false);
     }
 
+    fn other_hashes_of(&self, op: &Op) -> &[u64] {
+        &self.other_hashes[op.other_hashes.start as usize..op.other_hashes.end as usize]
+    }
+
     #[inline(always)]
-    fn prefetch_member(&self, position: usize, shard: &Shard) -> Option<()> {
-        let op = self
-            .ops
-            .get(position)
-            .filter(|op| op.command.is(Flag::Member2) || op.command.is(Flag::Member3))?;
+    fn prefetch(&self, position: usize, shard: &Shard, load: impl Fn(&Keyspace, u64)) {
+        if let Some(op) = self.ops.get(position)
+            && let Some(keyspace) = shard.keyspaces().get(op.db as usize)
+        {
+            load(keyspace, op.first_hash);
+            if !op.other_hashes.is_empty() {
+                self.prefetch_others(op, keyspace, &load);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn prefetch_others(&self, op: &Op, keyspace: &Keyspace, load: &impl Fn(&Keyspace, u64)) {
+        self.other_hashes_of(op).iter().for_each(|hash| load(keyspace, *hash));
+    }
+
+    #[inline(never)]
+    fn prefetch_member(&self, op: &Op, shard: &Shard) -> Option<()> {
         let keyspace =
             shard.keyspaces().get(op.db as usize).filter(|keyspace| keyspace.has_large_values())?;
         let args = self.request.slice(op.args.start as usize..op.args.end as usize);
-        let place = keyspace.find(args.get(1)?, self.targets[op.keys_end as usize - 1].hash)?;
+        let place = keyspace.find(args.get(1)?, op.first_hash)?;
         if let AnyView::Large(_, object) = keyspace.entry(place.item).value {
             object.prefetch(args.get(2 + usize::from(op.command.is(Flag::Member3)))?);
         }

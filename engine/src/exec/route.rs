@@ -4,13 +4,13 @@ use std::mem;
 use std::sync::Arc;
 
 use super::home::Home;
-use super::part::{Part, Target};
+use super::part::{Hashes, Part};
 use super::shared::{Shared, Token};
 use super::turn::{Merge, Turn};
 use super::{Client, Session};
 use crate::args::{Args, Request};
 use crate::commands::spec::{Command, Flag};
-use crate::shard::{MAX_SHARDS, key_id};
+use crate::shard::{MAX_SHARDS, Placement};
 use crate::tx::Class;
 
 /// A part of at most this many commands is run by its publisher if the shard is free, which
@@ -37,14 +37,16 @@ pub struct Router {
     unattended: u64,
     /// Of those, the ones with much to do.
     heavy: u64,
-    keys: Vec<(usize, usize, Target)>,
+    /// The shards and hashes of the keys of the command that is being routed.
+    key_shards: Vec<usize>,
+    key_hashes: Vec<u64>,
     #[allow(clippy::vec_box, reason = "parts travel boxed")]
     spare_parts: Vec<Box<Part>>,
 }
 
 impl Router {
     pub fn new(home: Arc<Home>, replaying: bool) -> Self {
-        let (turn, keys, spare_parts) = Default::default();
+        let (turn, key_shards, key_hashes, spare_parts) = Default::default();
         let positions = [0; MAX_SHARDS];
         Self {
             turn,
@@ -57,13 +59,14 @@ impl Router {
             is_full: false,
             unattended: 0,
             heavy: 0,
-            keys,
+            key_shards,
+            key_hashes,
             spare_parts,
         }
     }
 
     /// Adds a command to the parts. False if it needs to borrow shards instead.
-    #[inline]
+    #[inline(always)]
     pub fn route(
         &mut self,
         shared: &Shared,
@@ -75,49 +78,62 @@ impl Router {
             return false;
         }
         let placement = shared.common.placement;
-        let locate = |position: usize, written| {
-            let key = &args[position];
-            let hash = placement.hash(key);
-            (placement.shard_of(key, hash), Target { hash, db: client.db as u32, written })
-        };
-        let writes = command.is(Flag::Writes);
         if let Some(position) = command.only_key() {
-            let (shard, target) = locate(position, writes);
-            self.add(shard, &[target], client, command, &[args], Merge::Whole);
-        } else {
-            let mut keys = mem::take(&mut self.keys);
-            keys.clear();
-            command.for_each_key(args, &mut |position, rights| {
-                let (shard, target) = locate(position, rights.writes);
-                keys.push((position, shard, target));
+            let key = &args[position];
+            let first = placement.hash(key);
+            self.add(placement.shard_of(key, first), client, Merge::Whole, |part| {
+                part.push(client, command, None, args, Hashes { first, others: &[] });
             });
-            let routed = self.route_keys(&keys, client, command, args);
-            self.keys = keys;
-            if !routed {
-                return false;
-            }
+        } else if !self.route_keys(placement, client, command, args) {
+            return false;
         }
-        self.writes |= writes;
+        self.writes |= command.is(Flag::Writes);
         if self.is_full {
             self.publish(shared);
         }
         true
     }
 
+    #[inline(never)]
     fn route_keys(
         &mut self,
-        keys: &[(usize, usize, Target)],
+        placement: Placement,
         client: Client,
         command: &'static Command,
         args: Args<'_>,
     ) -> bool {
-        let first_shard = keys.first().map_or(0, |(_, shard, _)| *shard);
-        if keys.iter().all(|(_, shard, _)| *shard == first_shard) {
-            self.part(first_shard).targets.extend(keys.iter().map(|(_, _, target)| *target));
-            self.add(first_shard, &[], client, command, &[args], Merge::Whole);
-            return true;
-        }
-        let stride = keys[1].0 - keys[0].0;
+        let (mut shards, mut hashes) =
+            (mem::take(&mut self.key_shards), mem::take(&mut self.key_hashes));
+        command.for_each_key(args, &mut |position, _| {
+            let hash = placement.hash(&args[position]);
+            shards.push(placement.shard_of(&args[position], hash));
+            hashes.push(hash);
+        });
+        let shard = shards.first().copied().unwrap_or(0);
+        let routed = if shards.iter().all(|other| *other == shard) {
+            let (&first, others) = hashes.split_first().unwrap_or((&0, &[]));
+            self.add(shard, client, Merge::Whole, |part| {
+                part.push(client, command, None, args, Hashes { first, others })
+            });
+            true
+        } else {
+            self.split((&shards, &hashes), client, command, args)
+        };
+        shards.clear();
+        hashes.clear();
+        (self.key_shards, self.key_hashes) = (shards, hashes);
+        routed
+    }
+
+    /// Gives each key's shard a command for that key alone, if the command allows it.
+    fn split(
+        &mut self,
+        (shards, hashes): (&[usize], &[u64]),
+        client: Client,
+        command: &'static Command,
+        args: Args<'_>,
+    ) -> bool {
+        let stride = command.params.first().map_or(1, |(_, shape)| shape.least);
         let splits = [
             (Flag::SplitSum, Merge::Addend),
             (Flag::SplitArray, Merge::Element),
@@ -125,23 +141,19 @@ impl Router {
         ];
         let split = splits
             .into_iter()
-            .find(|(flag, _)| command.is(*flag) && args.len() == 1 + keys.len() * stride);
+            .find(|(flag, _)| command.is(*flag) && args.len() == 1 + shards.len() * stride);
         let Some((_, merge)) = split else { return false };
         if merge == Merge::Element {
-            self.turn.own(client).array(keys.len());
+            self.turn.own(client).array(shards.len());
             self.turn.own_written(client.tag, 0, false);
         }
         let mut rest = args;
-        let name = rest.split_off(1).unwrap_or_default();
-        for (_, shard, target) in keys {
-            self.add(
-                *shard,
-                &[*target],
-                client,
-                command,
-                &[name, rest.split_off(stride).unwrap_or_default()],
-                merge,
-            );
+        let name = rest.split_off(1);
+        for (&shard, &first) in shards.iter().zip(hashes) {
+            let share = rest.split_off(stride).unwrap_or_default();
+            self.add(shard, client, merge, |part| {
+                part.push(client, command, name, share, Hashes { first, others: &[] })
+            });
         }
         if merge == Merge::Addend {
             self.turn.expect_total(client.tag);
@@ -155,41 +167,39 @@ impl Router {
     }
 
     #[inline(always)]
-    fn add(
-        &mut self,
-        shard: usize,
-        targets: &[Target],
-        client: Client,
-        command: &'static Command,
-        pieces: &[Args<'_>],
-        merge: Merge,
-    ) {
-        let part = self.part(shard);
-        part.targets.extend_from_slice(targets);
-        part.push(client, command, pieces);
-        let is_full = part.request_bytes() > PART_LIMIT_BYTES;
-        self.is_full |= is_full;
-        self.turn.expect(client.tag, self.positions[shard] as usize, merge);
+    fn add(&mut self, shard: usize, client: Client, merge: Merge, push: impl FnOnce(&mut Part)) {
+        let position = self.position_of(shard);
+        let part = self.turn.part(position);
+        push(part);
+        self.is_full |= part.request_bytes() > PART_LIMIT_BYTES;
+        let ops = part.len();
+        self.turn.expect(client.tag, position, ops, merge);
     }
 
-    /// The unpublished part for a shard.
-    #[inline]
-    fn part(&mut self, shard: usize) -> &mut Part {
+    /// Where in the turn a shard's unpublished part is.
+    #[inline(always)]
+    fn position_of(&mut self, shard: usize) -> usize {
         if self.open >> shard & 1 == 0 {
-            let mut part = self.spare_parts.pop().unwrap_or_default();
-            part.shard = shard;
-            self.open |= 1 << shard;
-            self.positions[shard] = self.turn.parts.len() as u32;
-            self.turn.parts.push(Some(part));
+            self.open_part(shard);
         }
-        self.turn.part(self.positions[shard] as usize)
+        self.positions[shard % MAX_SHARDS] as usize
+    }
+
+    #[inline(never)]
+    fn open_part(&mut self, shard: usize) {
+        let mut part = self.spare_parts.pop().unwrap_or_default();
+        part.shard = shard;
+        self.open |= 1 << shard;
+        self.positions[shard] = self.turn.parts.len() as u32;
+        self.turn.parts.push(Some(part));
     }
 
     /// Publishes a slice of a shard's upkeep. Its effects are logged at once if `may_log`.
     pub fn publish_upkeep(&mut self, shared: &Shared, shard: usize, may_log: bool) {
         self.publish(shared);
         let gate = self.turn.gate;
-        self.part(shard).upkeep = true;
+        let position = self.position_of(shard);
+        self.turn.part(position).upkeep = true;
         self.writes = may_log;
         self.publish(shared);
         self.turn.gate = gate;
@@ -238,14 +248,11 @@ impl Router {
     fn needs_exact_order(&mut self, open: u64, token: &Token<'_>) -> bool {
         let reports_events =
             token.context.settings.event_classes & Class::ORDERED != 0 && open.count_ones() > 1;
-        let is_awaited = |target: &Target| {
-            target.written && token.waiters.queue(key_id(target.db as usize, target.hash)).is_some()
+        let mut serves_waiter = |shard: usize| {
+            let mut written = self.turn.part(self.positions[shard] as usize).written_keys();
+            written.any(|id| token.waiters.queue(id).is_some())
         };
-        reports_events
-            || (!token.waiters.is_empty()
-                && shards_in(open).any(|shard| {
-                    self.turn.part(self.positions[shard] as usize).targets.iter().any(is_awaited)
-                }))
+        reports_events || (!token.waiters.is_empty() && shards_in(open).any(&mut serves_waiter))
     }
 
     /// Sees to it that the published parts get run: by their shards' owners, or right here.

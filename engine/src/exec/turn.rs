@@ -67,10 +67,10 @@ impl Turn {
         self.parts[position].as_mut().expect("the part is not out")
     }
 
-    /// Notes that the client is answered next by the last command of the part at `position`.
-    #[inline]
-    pub fn expect(&mut self, tag: u64, position: usize, merge: Merge) {
-        let (ops, position) = (self.part(position).len() as u32, position as u32);
+    /// Notes that the client is answered next by the last of the `ops` commands of the part at `position`.
+    #[inline(always)]
+    pub fn expect(&mut self, tag: u64, position: usize, ops: usize, merge: Merge) {
+        let (ops, position) = (ops as u32, position as u32);
         match self.steps.last_mut() {
             Some(Step::Ops {
                 tag: same_tag, position: same_part, end, merge: same_merge, ..

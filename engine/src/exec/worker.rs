@@ -243,6 +243,7 @@ impl Worker {
         result
     }
 
+    #[inline(never)]
     fn borrow_for(&mut self, client: Client, command: &'static Command, args: Args<'_>) -> Pushed {
         let (home, mut job) = (Arc::clone(&self.router.home), None);
         let mut pushed = self.in_session(client, |session, out| {

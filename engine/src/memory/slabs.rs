@@ -2,7 +2,7 @@
 
 use super::frames::Frame;
 use super::{Frames, PAGE_BYTES, class};
-use crate::sys::cpu::prefetch;
+use crate::sys::cpu::prefetch_at;
 
 const SLOT_BITS: u32 = (PAGE_BYTES / class::MIN_SLOT_BYTES).ilog2();
 const NO_SLOT: u16 = u16::MAX;
@@ -105,16 +105,29 @@ impl Slabs {
     /// Starts loading the first `most_bytes` of a slot.
     #[inline(always)]
     pub fn prefetch(&self, item: ItemRef, most_bytes: usize) {
-        let slot = self.get(item);
-        let wanted = &slot[..slot.len().min(most_bytes)];
-        wanted.iter().step_by(64).chain(wanted.last()).for_each(prefetch);
+        let page = self.page(item.page());
+        let bytes = usize::from(page.slot_bytes);
+        let first = page.frame.as_ptr().wrapping_add(item.slot() * bytes);
+        let last = first.wrapping_add(bytes.min(most_bytes) - 1);
+        // Three lines cover most items, with no branch on where they happen to start.
+        prefetch_at(first);
+        prefetch_at(first.wrapping_add(64).min(last));
+        prefetch_at(last);
+        let mut line = first.wrapping_add(128);
+        while line < last {
+            prefetch_at(line);
+            line = line.wrapping_add(64);
+        }
     }
 
     /// Whether the slot is the right size for `bytes`.
     #[inline]
     pub fn suits(&self, item: ItemRef, bytes: usize) -> bool {
-        let (class, fitting) = (usize::from(self.page(item.page()).class), class::fitting(bytes));
-        class == fitting || class == self.shared_or(fitting)
+        let page = self.page(item.page());
+        usize::from(page.slot_bytes).wrapping_sub(bytes) < 4 || {
+            let fitting = class::fitting(bytes);
+            [fitting, self.shared_or(fitting)].contains(&page.class.into())
+        }
     }
 
     /// Takes a slot of at least `bytes`, which the caller must fill.

@@ -82,12 +82,18 @@ impl Shard {
     }
 
     /// A database's keyspace, and the heap that changing it needs.
-    #[inline]
+    #[inline(always)]
     pub fn keyspace_mut(&mut self, db: usize) -> (&mut Keyspace, &mut Heap) {
         if db >= self.keyspaces.len() {
-            self.keyspaces.resize_with(db + 1, || Keyspace::new(self.placement));
+            self.add_keyspaces(db + 1);
         }
         (&mut self.keyspaces[db], &mut self.heap)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn add_keyspaces(&mut self, count: usize) {
+        self.keyspaces.resize_with(count, || Keyspace::new(self.placement));
     }
 
     /// Its frames.

@@ -26,17 +26,18 @@ impl Placement {
     }
 
     /// The hash of a whole key.
-    #[inline]
+    #[inline(always)]
     pub fn hash(self, key: &[u8]) -> u64 {
         xxh3_64_with_seed(key, self.seed)
     }
 
     /// The shard of a key with this hash. Keys with the same `{tag}` share one.
-    #[inline]
+    #[inline(always)]
     pub fn shard_of(self, key: &[u8], hash: u64) -> usize {
-        if self.shards == 1 {
-            return 0;
-        }
+        if self.shards == 1 { 0 } else { self.shard_among_several(key, hash) }
+    }
+
+    fn shard_among_several(self, key: &[u8], hash: u64) -> usize {
         let hash = tag_of(key).map_or(hash, |tag| self.hash(tag));
         // The index uses the lowest 8 bits and the top 40.
         (usize::from((hash >> 8) as u16) * self.shards) >> 16

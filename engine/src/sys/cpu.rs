@@ -7,7 +7,13 @@ use std::arch::x86_64 as arch;
 /// Starts loading the cache line that holds `target`.
 #[inline(always)]
 pub fn prefetch<T>(target: &T) {
-    let address = std::ptr::from_ref(target);
+    prefetch_at(target);
+}
+
+/// Starts loading the cache line at `address`, which need not be valid.
+#[inline(always)]
+#[allow(clippy::not_unsafe_ptr_arg_deref, reason = "a prefetch cannot fault")]
+pub fn prefetch_at<T>(address: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: SSE is part of x86-64, and a prefetch has no effect that a program can see.
     unsafe {

@@ -73,7 +73,7 @@ impl<'a> Tx<'a> {
     }
 
     /// Runs one command, and logs it as `args` if it changed anything and did not log itself.
-    #[inline]
+    #[inline(always)]
     pub fn command<R, A: AsRef<[u8]>>(
         &mut self,
         args: impl Iterator<Item = A> + Clone,
@@ -103,6 +103,12 @@ impl<'a> Tx<'a> {
     #[inline]
     pub fn log_each<A: AsRef<[u8]>>(&mut self, args: impl Iterator<Item = A> + Clone) {
         self.logged = true;
+        self.log_aside(args);
+    }
+
+    /// Logs an effect that is no part of the current command.
+    #[inline(always)]
+    fn log_aside<A: AsRef<[u8]>>(&mut self, args: impl Iterator<Item = A> + Clone) {
         if self.is_logging() {
             record::push(&mut self.context.records, self.db, args);
         }

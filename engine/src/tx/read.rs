@@ -2,7 +2,6 @@
 
 use super::{Access, Class, Event, Key, Spot, Tx};
 use crate::error::{Error, Result};
-use crate::record;
 use crate::shard::Entry;
 use crate::value::string::Str;
 use crate::value::{AnyValue, Type, View};
@@ -53,8 +52,8 @@ impl Tx<'_> {
 
     /// Like `entry`, but it does not count as a use for eviction.
     #[inline]
-    pub fn inspect(&mut self, key: Key<'_, impl Access>) -> Option<Entry<'_>> {
-        let spot = self.count_lookup(key);
+    pub fn inspect<A: Access>(&mut self, key: Key<'_, A>) -> Option<Entry<'_>> {
+        let spot = self.look_up(&key, !A::RIGHTS.writes, 0);
         self.entry_at(spot)
     }
 
@@ -89,46 +88,41 @@ impl Tx<'_> {
 
     /// Finds a key for use.
     #[inline(always)]
-    pub(super) fn visit(&mut self, key: Key<'_, impl Access>) -> Spot {
-        let spot = self.count_lookup(key);
-        if let Some(place) = spot.place.filter(|_| !self.context.no_touch) {
-            let ceiling = self.context.settings.eviction.clock_ceiling();
-            self.keyspace_mut(spot.shard).0.touch(place, ceiling);
-        }
-        spot
+    pub(super) fn visit<A: Access>(&mut self, key: Key<'_, A>) -> Spot {
+        let ceiling =
+            if self.context.no_touch { 0 } else { self.context.settings.eviction.clock_ceiling() };
+        self.look_up(&key, !A::RIGHTS.writes, ceiling)
     }
 
+    /// Finds a key, and leaves no trace of that.
     #[inline(always)]
-    fn count_lookup<A: Access>(&mut self, key: Key<'_, A>) -> Spot {
-        let spot = self.locate(&key);
-        if !A::RIGHTS.writes {
-            let counters = &mut self.keyspace_mut(spot.shard).0.counters;
-            if spot.place.is_some() {
-                counters.hits += 1;
-            } else {
-                counters.misses += 1;
-                self.notify(Event(Class::Miss, "keymiss"), &key);
-            }
-        }
-        spot
+    pub(super) fn locate(&mut self, key: &[u8]) -> Spot {
+        self.look_up(key, false, 0)
     }
 
+    /// Counts a hit or a miss if it `counts`, and raises the key's CLOCK count towards `ceiling`.
     #[inline]
-    pub(super) fn locate(&mut self, key: &[u8]) -> Spot {
+    fn look_up(&mut self, key: &[u8], counts: bool, ceiling: u8) -> Spot {
         let (placement, horizon_ms) = (self.context.common.placement, self.horizon_ms());
         let hash = placement.hash(key);
         let shard = match &self.shards {
             super::Shards::One(shard) if !cfg!(debug_assertions) => shard.number(),
             _ => placement.shard_of(key, hash),
         };
-        let (keyspace, _) = self.keyspace_mut(shard);
-        let spot = Spot { shard, hash, place: keyspace.find(key, hash) };
-        match spot.place {
-            Some(place) if keyspace.is_due(place.item, horizon_ms) => {
-                self.expire(spot, key, usize::MAX)
-            }
-            _ => spot,
+        let mut keyspace = self.keyspace_mut(shard).0;
+        let mut spot = Spot { shard, hash, place: keyspace.find(key, hash) };
+        if spot.place.is_some_and(|place| keyspace.is_due(place.item, horizon_ms)) {
+            spot = self.expire(spot, key, usize::MAX);
+            keyspace = self.keyspace_mut(shard).0;
         }
+        if let Some(place) = spot.place {
+            keyspace.counters.hits += u64::from(counts);
+            keyspace.touch(place, ceiling);
+        } else if counts {
+            keyspace.counters.misses += 1;
+            self.notify(Event(Class::Miss, "keymiss"), key);
+        }
+        spot
     }
 
     /// Removes the key if it has expired, or else up to `most` of its members that have.
@@ -165,11 +159,5 @@ impl Tx<'_> {
         self.log_aside([b"DEL", key].into_iter());
         self.remove_at(spot, key, event);
         Spot { place: None, ..spot }
-    }
-
-    fn log_aside<A: AsRef<[u8]>>(&mut self, args: impl Iterator<Item = A> + Clone) {
-        if self.is_logging() {
-            record::push(&mut self.context.records, self.db, args);
-        }
     }
 }

@@ -175,7 +175,7 @@ impl<H> Command<H> {
 impl Command {
     /// Runs a whole command whose arity is right, logs it, and writes its reply or its error.
     /// False if it failed.
-    #[inline]
+    #[inline(always)]
     pub fn execute(&self, tx: &mut Tx<'_>, args: Args<'_>, out: &mut Reply) -> bool {
         let mut params = args;
         params.split_off(self.name_words);

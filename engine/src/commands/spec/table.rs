@@ -1,7 +1,7 @@
 //! Finding a command by its name.
 
 use super::Command;
-use crate::args::Args;
+use crate::args::{Args, Request};
 use crate::error::{Error, Result};
 use crate::reply::Reply;
 
@@ -12,7 +12,9 @@ const QUOTED_BYTES: usize = 128;
 /// The commands whose names start with one word.
 struct Named<H: 'static> {
     word: &'static [u8],
-    folded: u64,
+    /// Its first eight bytes in small letters, and the bits in which capitals differ.
+    small: u64,
+    case_bits: u64,
     alone: Option<&'static Command<H>>,
     subcommands: Vec<&'static Command<H>>,
 }
@@ -30,8 +32,22 @@ impl<H> Table<H> {
         let mut table = Self { slots: Box::new([const { None }; _]), commands: commands.clone() };
         for command in commands {
             let word = command.name.split('|').next().unwrap_or_default().as_bytes();
-            let named = table.slots[table.slot_of(word)].get_or_insert_with(|| {
-                Box::new(Named { word, folded: fold(word), alone: None, subcommands: Vec::new() })
+            let named = table.slots[table.slot_of_word(word)].get_or_insert_with(|| {
+                let eight = |map: fn(&u8) -> u8| {
+                    word.iter()
+                        .take(8)
+                        .rev()
+                        .fold(0, |eight, byte| eight << 8 | u64::from(map(byte)))
+                };
+                let (small, capital) =
+                    (eight(u8::to_ascii_lowercase), eight(u8::to_ascii_uppercase));
+                Box::new(Named {
+                    word,
+                    small,
+                    case_bits: small ^ capital,
+                    alone: None,
+                    subcommands: Vec::new(),
+                })
             });
             if command.name_words == 1 {
                 assert!(
@@ -53,22 +69,18 @@ impl<H> Table<H> {
 
     /// The command that `args` call, or the error for a wrong subcommand or arity.
     /// None if the first word is not in this table.
-    #[inline]
+    #[inline(always)]
     pub fn lookup(&self, args: Args<'_>) -> Option<Result<&'static Command<H>>> {
-        let named = self.slots[self.slot_of(args.get(0)?)].as_ref()?;
-        let command = match named.alone {
-            Some(alone) if named.subcommands.is_empty() || args.len() == 1 => alone,
-            _ => match named.subcommand(args) {
-                Ok(command) => command,
-                Err(error) => return Some(Err(error)),
-            },
-        };
-        Some(if command.takes(args.len()) { Ok(command) } else { Err(Error::arity(command.name)) })
+        let named = self.slots[self.slot_of(args)?].as_ref()?;
+        Some(match named.alone {
+            Some(alone) if named.subcommands.is_empty() && alone.takes(args.len()) => Ok(alone),
+            _ => named.choose(args),
+        })
     }
 
     /// Writes the reply to `WORD HELP`: each subcommand with its parameters and what it does.
     pub fn help(&self, word: &str, out: &mut Reply) {
-        let named = self.slots[self.slot_of(word.as_bytes())].as_ref();
+        let named = self.slots[self.slot_of_word(word.as_bytes())].as_ref();
         let subcommands = named.map_or(&[][..], |named| &named.subcommands);
         out.array(1 + subcommands.len() * 2);
         out.status(&format!("{word} <subcommand> [<argument> ...]. The subcommands:"));
@@ -80,27 +92,35 @@ impl<H> Table<H> {
         }
     }
 
-    /// The slot that holds `word`, or the free one that would.
-    #[inline]
-    fn slot_of(&self, word: &[u8]) -> usize {
-        let folded = fold(word);
-        let mut slot = (folded.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS)) as usize;
-        while let Some(named) = &self.slots[slot % (1 << SLOT_BITS)]
-            && !(named.folded == folded
-                && named.word.len() == word.len()
-                && named.has_tail_of(word))
+    fn slot_of_word(&self, word: &[u8]) -> usize {
+        self.slot_of(Request::from_iter([word]).args()).unwrap_or_default()
+    }
+
+    /// The slot that holds the first argument, or the free one that would.
+    #[inline(always)]
+    fn slot_of(&self, args: Args<'_>) -> Option<usize> {
+        let (eight, length) = args.first_word()?;
+        let caseless = eight | 0x2020_2020_2020_2020;
+        let mut slot = (caseless.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS)) as usize;
+        while let Some(named) = &self.slots[slot]
+            && !(eight | named.case_bits == named.small
+                && length == named.word.len()
+                && (length <= 8 || named.word.eq_ignore_ascii_case(&args[0])))
         {
-            slot += 1;
+            slot = (slot + 1) % (1 << SLOT_BITS);
         }
-        slot % (1 << SLOT_BITS)
+        Some(slot)
     }
 }
 
 impl<H> Named<H> {
-    /// Whether the part of `word` that folding leaves out is right.
-    #[inline]
-    fn has_tail_of(&self, word: &[u8]) -> bool {
-        word.len() <= 8 || self.word[8..].eq_ignore_ascii_case(&word[8..])
+    #[inline(never)]
+    fn choose(&self, args: Args<'_>) -> Result<&'static Command<H>> {
+        let command = match self.alone {
+            Some(alone) if self.subcommands.is_empty() || args.len() == 1 => alone,
+            _ => self.subcommand(args)?,
+        };
+        if command.takes(args.len()) { Ok(command) } else { Err(Error::arity(command.name)) }
     }
 
     fn subcommand(&self, args: Args<'_>) -> Result<&'static Command<H>> {
@@ -116,12 +136,6 @@ impl<H> Named<H> {
             ))
         })
     }
-}
-
-/// A word's first eight bytes, in capitals.
-#[inline]
-fn fold(word: &[u8]) -> u64 {
-    word.iter().take(8).fold(0, |folded, byte| folded << 8 | u64::from(byte.to_ascii_uppercase()))
 }
 
 fn quote(word: &[u8], most_bytes: usize) -> std::borrow::Cow<'_, str> {

@@ -137,20 +137,24 @@ impl Index {
     #[inline(always)]
     pub fn find(&self, hash: u64, mut is_wanted: impl FnMut(ItemRef) -> bool) -> Option<Place> {
         let (number, segment) = self.segment_for(hash)?;
-        segment.probe(segment.home(hash), |bucket_number, bucket| {
-            for slot in bucket::tagged(bucket, bucket::tag_of(hash)) {
-                let item = bucket::item(bucket, slot);
-                if is_wanted(item) {
-                    return Some(Place {
-                        item,
-                        segment: number,
-                        bucket: bucket_number,
-                        slot: slot as u8,
-                    });
+        segment.probe(
+            segment.home(hash),
+            #[inline(always)]
+            |bucket_number, bucket| {
+                for slot in bucket::tagged(bucket, bucket::tag_of(hash)) {
+                    let item = bucket::item(bucket, slot);
+                    if is_wanted(item) {
+                        return Some(Place {
+                            item,
+                            segment: number,
+                            bucket: bucket_number,
+                            slot: slot as u8,
+                        });
+                    }
                 }
-            }
-            None
-        })
+                None
+            },
+        )
     }
 
     /// Adds an entry, with a CLOCK count of zero, for a key that has none.
@@ -207,7 +211,9 @@ impl Index {
     pub fn touch(&mut self, place: Place, ceiling: u8) {
         let (bucket, slot) = (self.bucket_mut(place), usize::from(place.slot));
         let count = bucket::count(bucket, slot);
-        bucket::set_count(bucket, slot, count + u8::from(count < ceiling));
+        if count < ceiling {
+            bucket::set_count(bucket, slot, count + 1);
+        }
     }
 
     /// Lowers an entry's CLOCK count. False if it was zero already, which makes it a victim.
@@ -219,7 +225,7 @@ impl Index {
 
     #[inline(always)]
     fn segment_for(&self, hash: u64) -> Option<(u32, &Segment)> {
-        let number = *self.directory.get((hash >> 32 >> (32 - self.depth)) as usize)?;
+        let number = *self.directory.get((hash >> 1 >> (63 - self.depth)) as usize)?;
         Some((number, &self.segments[number as usize]))
     }
 

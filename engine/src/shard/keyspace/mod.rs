@@ -98,7 +98,11 @@ impl Keyspace {
     /// Where a key is.
     #[inline(always)]
     pub fn find(&self, key: &[u8], hash: u64) -> Option<Place> {
-        self.index.find(hash, |item| self.items.key(&self.items.item(item)) == key)
+        self.index.find(
+            hash,
+            #[inline(always)]
+            |item| same_key(self.items.key(&self.items.item(item)), key),
+        )
     }
 
     /// The key and value in a slot.
@@ -179,4 +183,21 @@ impl Keyspace {
         assert_eq!(deadlines_ms.len(), self.volatile_keys);
         assert_eq!(deadlines_ms.iter().sum::<u128>(), self.deadline_sum_ms);
     }
+}
+
+/// Compares keys of the usual lengths in two overlapping words, without a call to `memcmp`.
+#[inline(always)]
+fn same_key(left: &[u8], right: &[u8]) -> bool {
+    left.len() == right.len()
+        && match left.len() {
+            8..=16 => {
+                left.first_chunk::<8>() == right.first_chunk()
+                    && left.last_chunk::<8>() == right.last_chunk()
+            }
+            17..=32 => {
+                left.first_chunk::<16>() == right.first_chunk()
+                    && left.last_chunk::<16>() == right.last_chunk()
+            }
+            _ => left == right,
+        }
 }

@@ -39,7 +39,9 @@ impl Keyspace {
     /// Whether the item or one of its members may have a deadline before `now_ms`.
     #[inline(always)]
     pub fn is_due(&self, item: ItemRef, now_ms: u64) -> bool {
-        self.sweep.earliest_ms < now_ms && self.entry(item).next_deadline_ms() < now_ms
+        self.sweep.earliest_ms < now_ms
+            && self.items.slabs.earliest_ms(item.page()) < now_ms
+            && self.entry(item).next_deadline_ms() < now_ms
     }
 
     /// When `sweep` next has work.
