@@ -9,11 +9,20 @@ use evenkeel_engine::persist::check::check;
 use evenkeel_engine::persist::log::folder::Folder;
 use evenkeel_engine::persist::log::format::{FRAME_HEADER_BYTES, Place, SegmentHeader};
 use evenkeel_engine::sys::disk::SimDisk;
+use evenkeel_engine::{commands, record};
 
 /// The synced segment and offset that it claims, and its records.
 type Frame<'a> = (u8, u16, &'a [u8]);
 /// Its header's `follows` and `gap`, its frames, bytes to flip, bytes to cut, and a raw tail.
 type Segment<'a> = (Option<u8>, u8, Vec<Frame<'a>>, Vec<(u16, u8)>, u8, &'a [u8]);
+
+fn parse(mut records: &[u8]) {
+    let mut spans = Vec::new();
+    while let Some((_, args)) = record::take(&mut records, &mut spans) {
+        _ = commands::lookup(args);
+        args.iter().for_each(drop);
+    }
+}
 
 libfuzzer_sys::fuzz_target!(|input: (Option<u8>, Vec<Option<Segment<'_>>>)| {
     let (marker, segments) = input;
@@ -27,6 +36,7 @@ libfuzzer_sys::fuzz_target!(|input: (Option<u8>, Vec<Option<Segment<'_>>>)| {
         let header = SegmentHeader { number, tag: number + 1, follows, previous_bytes, gap };
         let mut file = header.encode().to_vec();
         for (segment, offset, records) in frames {
+            parse(records);
             let mut frame = [&[0; FRAME_HEADER_BYTES], records].concat();
             let synced = Place { segment: segment.into(), offset: offset.into() };
             header.seal_frame(&mut frame, file.len() as u64, synced);
