@@ -172,6 +172,12 @@ impl<'a> Session<'a> {
         ledger.sequence
     }
 
+    /// The sequence that will hold all that has been done so far. It does not split the session.
+    pub fn sequence(&self) -> u64 {
+        let context = &self.token.context;
+        self.token.sequence + u64::from(context.mode.logging && !context.records.is_empty())
+    }
+
     /// Starts or stops recording effects.
     pub fn set_logging(&mut self, logging: bool) {
         self.seats().for_each(|seat| seat.context.mode.logging = logging);

@@ -28,3 +28,6 @@ pub const RETRY: Duration = Duration::from_millis(100);
 pub const MIN_ROOM_BYTES: u64 = 256 << 10;
 /// The room kept ahead grows with the frames, up to this.
 pub const MAX_ROOM_BYTES: u64 = 16 << 20;
+
+/// Waits that timed out stay queued while the disk is stuck. Beyond this many, the oldest gives up.
+pub const MAX_DURABILITY_WAITS: usize = 1 << 16;

@@ -42,6 +42,13 @@ pub struct Runs {
     pub count: u64,
 }
 
+impl Runs {
+    /// Whether one is running or about to.
+    pub fn is_active(&self) -> bool {
+        self.is_waiting || self.running_since_ms.is_some()
+    }
+}
+
 /// The figures of snapshots.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]

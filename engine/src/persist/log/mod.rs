@@ -13,6 +13,7 @@ mod tests;
 pub mod watchdog;
 pub mod writer;
 
+use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Release;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 use std::task::Waker;
@@ -21,9 +22,11 @@ use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 
 use super::Verdict;
+use super::limits::MAX_DURABILITY_WAITS;
 use writer::Writer;
 
-/// Called with whether the sequence became durable. It did not if the log was turned off first.
+/// Called with whether the sequence became durable. It need not if the log was turned off,
+/// or too many others wait.
 pub type OnDurable = Box<dyn FnOnce(bool) + Send>;
 
 /// Reasons outside the log to keep writers back.
@@ -39,7 +42,8 @@ struct State {
     writer: Writer,
     gate: Gate,
     sleepers: Vec<Waker>,
-    durability_waits: Vec<(u64, OnDurable)>,
+    /// In the order of their sequences.
+    durability_waits: VecDeque<(u64, OnDurable)>,
     /// The same, for those who give up when the log fails.
     sync_waits: Vec<(u64, OnDurable)>,
     driver: Waker,
@@ -78,7 +82,7 @@ impl Log {
             writer,
             gate: Gate::default(),
             sleepers: Vec::new(),
-            durability_waits: Vec::new(),
+            durability_waits: VecDeque::new(),
             sync_waits: Vec::new(),
             driver: Waker::noop().clone(),
             is_driver_awake: false,
@@ -96,8 +100,12 @@ impl Log {
     pub fn when_durable(&self, sequence: u64, then: OnDurable) {
         let mut state = self.state.lock();
         state.writer.want_durable(sequence);
-        state.durability_waits.push((sequence, then));
+        let position = state.durability_waits.partition_point(|(other, _)| *other <= sequence);
+        state.durability_waits.insert(position, (sequence, then));
+        let is_full = state.durability_waits.len() > MAX_DURABILITY_WAITS;
+        let oldest = state.durability_waits.pop_front_if(|_| is_full);
         self.publish(state, true);
+        oldest.into_iter().for_each(|(_, then)| then(false));
     }
 
     /// Like `when_durable`, but calls back with false as soon as the log is off or failing.
@@ -161,7 +169,7 @@ impl Log {
             (std::mem::replace(&mut state.news, news) != news).then(|| state.keeper.clone());
         let State { writer, durability_waits, sync_waits, .. } = &mut *state;
         let is_durable = |(sequence, _): &mut (u64, _)| writer.will_hold(*sequence) == Some(true);
-        let durable: Vec<_> = durability_waits.extract_if(.., is_durable).collect();
+        let durable: Vec<_> = std::iter::from_fn(|| durability_waits.pop_front_if(is_durable)).collect();
         let is_decided = |(sequence, _): &mut (u64, _)| writer.will_hold(*sequence).is_some();
         let outcome = |(sequence, then)| (writer.will_hold(sequence) == Some(true), then);
         let decided: Vec<_> = sync_waits.extract_if(.., is_decided).map(outcome).collect();
