@@ -3,10 +3,14 @@
 use std::error::Error;
 use std::process::ExitCode;
 
+use evenkeel::check;
 use evenkeel::config::cli;
 
 fn run() -> Result<(), Box<dyn Error>> {
     let matches = cli::command().get_matches();
+    if let Some(matches) = matches.subcommand_matches(check::NAME) {
+        return check::run(matches);
+    }
     Ok(evenkeel::server::run(cli::load(&matches)?)?)
 }
 

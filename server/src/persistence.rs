@@ -1,27 +1,59 @@
 //! The server's side of the log and snapshots.
 
 use std::io;
+use std::sync::mpsc;
+use std::time::Instant;
 
 use evenkeel_engine::exec::Worker;
+use evenkeel_engine::persist::{FinalSave, Persistence, Setup};
 use evenkeel_engine::{Builder, Db};
 
 use crate::config::Config;
-use crate::server::Server;
+use crate::config::options::process::IoBackend;
+use crate::server::{Mail, Server};
 
-/// Opens the engine.
+/// Opens the engine, with whatever the data directory holds.
 pub fn open(builder: Builder, config: &Config) -> io::Result<(Db, Vec<Worker>)> {
-    if config.persistence.log || !config.persistence.save_points.is_empty() {
-        tracing::warn!("This build keeps its data in memory only");
+    let mut setup = Setup::new(config.persistence.files());
+    setup.policy = config.persistence.policy();
+    setup.io_uring = config.process.io_backend != IoBackend::Epoll;
+    let (progress, started) = (setup.progress.clone(), Instant::now());
+    let opened = builder.persist_with(setup).open_hosted()?;
+    if progress.total_bytes() > 0 {
+        tracing::info!("Loaded {} bytes in {:.3?}", progress.total_bytes(), started.elapsed());
     }
-    Ok(builder.open_hosted()?)
+    Ok(opened)
+}
+
+impl Server {
+    /// The log and snapshots.
+    pub fn persistence(&self) -> &Persistence {
+        self.db.persistence().expect("the server always has a data directory")
+    }
+}
+
+/// Puts changed options into effect.
+pub fn apply(server: &Server, config: &Config) -> Result<(), String> {
+    server.persistence().set_policy(config.persistence.policy());
+    Ok(())
 }
 
 /// Gets the data onto the disk. After an error, the server goes on.
-pub fn prepare_exit(_: &Server, _save: Option<bool>) -> io::Result<()> {
-    Ok(())
+pub fn prepare_exit(server: &Server, save: Option<bool>) -> io::Result<()> {
+    server.persistence().hold_writers();
+    let (running, all_turns_ended) = mpsc::channel();
+    server.threads.iter().for_each(|thread| thread.mailbox.post(Mail::EndTurn(running.clone())));
+    drop(running);
+    let _ = all_turns_ended.recv();
+    let save = match save {
+        None => FinalSave::ByPolicy,
+        Some(true) => FinalSave::Always,
+        Some(false) => FinalSave::Never,
+    };
+    server.persistence().prepare_exit(save).map_err(io::Error::other)
 }
 
 /// The last step before the exit.
-pub fn close(_: &Server) -> io::Result<()> {
-    Ok(())
+pub fn close(server: &Server) -> io::Result<()> {
+    server.persistence().close().map_err(io::Error::other)
 }

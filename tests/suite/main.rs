@@ -9,6 +9,7 @@ mod cases;
 mod connections;
 mod differential;
 mod dumps;
+mod durability;
 mod lifecycle;
 mod order;
 mod pubsub;

@@ -60,6 +60,11 @@ impl Deferred {
         self.post(Box::new(write));
     }
 
+    /// Leaves the answer to the wait's timeout.
+    pub fn leave_to_timeout(mut self) {
+        self.record = None;
+    }
+
     fn post(&mut self, answer: Answer) {
         if let Some(record) = self.record.take() {
             record.post(Mail::Answer(record.token, self.serial, answer));

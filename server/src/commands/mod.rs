@@ -10,6 +10,7 @@ mod config;
 mod connection;
 mod dispatch;
 pub mod info;
+mod persistence;
 mod shutdown;
 mod subscribe;
 pub mod transaction;
@@ -31,6 +32,7 @@ pub static BUILTINS: LazyLock<Table<Run>> = LazyLock::new(|| {
         config::BUILTINS,
         connection::BUILTINS,
         info::BUILTINS,
+        persistence::BUILTINS,
         shutdown::BUILTINS,
         subscribe::BUILTINS,
         transaction::BUILTINS,

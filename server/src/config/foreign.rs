@@ -38,7 +38,7 @@ const IGNORED: &str = "
     replica-read-only replica-serve-stale-data sanitize-dump-payload set-proc-title shutdown-timeout
     slave-announce-ip slave-announce-port slave-ignore-maxmemory slave-lazy-flush slave-priority
     slave-read-only slave-serve-stale-data slowlog-entry-max-argc slowlog-entry-max-string-len
-    slowlog-log-slower-than slowlog-max-len stop-writes-on-bgsave-error stream-idmp-duration
+    slowlog-log-slower-than slowlog-max-len stream-idmp-duration
     stream-idmp-maxsize supervised syslog-enabled syslog-facility syslog-ident
     tracking-table-max-keys vset-force-single-threaded-execution
 ";
@@ -47,7 +47,6 @@ const IGNORED: &str = "
 pub const FIXED: &[(&str, &str)] = &[
     ("aclfile", ""),
     ("aof-load-truncated", "yes"),
-    ("appendfilename", "appendonly.aof"),
     ("bind-source-addr", ""),
     ("cluster-enabled", "no"),
     ("databases", "16"),

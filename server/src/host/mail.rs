@@ -41,6 +41,7 @@ impl Host {
                     self.dispatcher.config = self.dispatcher.server.config();
                     self.timers.want_sweep(self.now);
                 }
+                Mail::EndTurn(running) => drop(running),
                 Mail::Finish(unfinished) => {
                     self.dispatcher.is_finishing = true;
                     self.unfinished = Some(unfinished);

@@ -36,6 +36,8 @@ pub enum Mail {
     Messages(Token),
     /// The options have changed.
     Reconfigure,
+    /// Drop this between two turns, when all that was admitted has its place in the order.
+    EndTurn(std::sync::mpsc::Sender<()>),
     /// Run no more commands, and drop this once the replies under way are sent.
     Finish(std::sync::mpsc::Sender<()>),
 }

@@ -20,7 +20,8 @@ fn position(bytes: &[u8], text: &str) -> usize {
 
 /// Runs `evenkeel check`, and gives its success and its output.
 fn check(server: &Server, flags: &[&str]) -> (bool, String) {
-    let output = Command::new(binary()).arg("check").arg(server.dir()).args(flags).output().unwrap();
+    let output =
+        Command::new(binary()).arg("check").arg(server.dir()).args(flags).output().unwrap();
     (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
 }
 

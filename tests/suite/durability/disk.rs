@@ -133,7 +133,7 @@ fn without_the_log_a_failed_snapshot_stops_writes_and_the_exit() {
     let ballast = use_up(&mount);
     client.check(&format!("SET unsaved {}", "x".repeat(100)), "OK");
     client.wait_for_info("rdb_last_bgsave_status", "err");
-    assert!(client.run("SET refused 1").text().starts_with("MISCONF"));
+    assert!(client.run("SET refused 1").to_string().starts_with("-MISCONF"));
     assert!(client.run("SHUTDOWN").is_error());
     client.check("CONFIG SET stop-writes-on-bgsave-error no", "OK");
     client.check("SET allowed 1", "OK");

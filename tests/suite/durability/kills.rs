@@ -16,9 +16,13 @@ fn write_until_killed(mut client: Client, writer: usize, acknowledged: &AtomicU6
     loop {
         let done = acknowledged.load(SeqCst);
         let step = |n| {
-            [format!("SET {writer}:step:{n} {n:0200}"), format!("MSET {writer}:a {n} {writer}:b {n} {writer}:c {n}")]
+            [
+                format!("SET {writer}:step:{n} {n:0200}"),
+                format!("MSET {writer}:a {n} {writer}:b {n} {writer}:c {n}"),
+            ]
         };
-        let steps: Vec<_> = (done + 1..=done + PIPELINE).flat_map(step).map(|line| split(&line)).collect();
+        let steps: Vec<_> =
+            (done + 1..=done + PIPELINE).flat_map(step).map(|line| split(&line)).collect();
         let Ok(replies) = client.try_pipeline(&steps) else { return };
         assert!(!replies.iter().any(Value::is_error), "{replies:?}");
         acknowledged.store(done + PIPELINE, SeqCst);
@@ -50,7 +54,8 @@ fn loses_nothing_acknowledged(fsync: &str) {
                 let client = server.client();
                 scope.spawn(move || write_until_killed(client, writer, steps));
             }
-            let is_far = || acknowledged.iter().zip(goals).all(|(steps, goal)| steps.load(SeqCst) >= goal);
+            let is_far =
+                || acknowledged.iter().zip(goals).all(|(steps, goal)| steps.load(SeqCst) >= goal);
             wait_until("all writers make progress", is_far);
             match round % 3 {
                 0 => {}

@@ -2,7 +2,6 @@
 
 mod damage;
 mod disk;
-mod fixture;
 mod kills;
 mod mount;
 mod settings;
@@ -59,7 +58,9 @@ fn files(dir: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     for entry in fs::read_dir(dir).unwrap().map(Result::unwrap) {
         let name = PathBuf::from(entry.file_name());
         if entry.path().is_dir() {
-            found.extend(files(&entry.path()).into_iter().map(|(path, bytes)| (name.join(path), bytes)));
+            found.extend(
+                files(&entry.path()).into_iter().map(|(path, bytes)| (name.join(path), bytes)),
+            );
         } else {
             found.insert(name, fs::read(entry.path()).unwrap());
         }

@@ -113,6 +113,6 @@ fn waitaof_answers_as_redis_does() {
         client.check("WAITAOF 1 0 -1", "-ERR timeout is negative");
         client.check("CONFIG SET appendonly no", "OK");
         client.check("WAITAOF 0 0 0", "[0, 0]");
-        assert!(client.run("WAITAOF 1 0 0").text().contains("appendonly is disabled"));
+        assert!(client.run("WAITAOF 1 0 0").to_string().contains("appendonly is disabled"));
     }
 }

@@ -44,7 +44,9 @@ fn a_log_that_has_grown_is_compacted() {
     let mut server = logged().option("auto-aof-rewrite-min-size", "100kb").start();
     (0..20).for_each(|_| fill(&server, 100));
     let size = |path: &std::path::PathBuf| fs::metadata(path).map_or(0, |file| file.len());
-    wait_until("the log shrinks", || segments(&log_dir(&server)).iter().map(size).sum::<u64>() < 100 << 10);
+    wait_until("the log shrinks", || {
+        segments(&log_dir(&server)).iter().map(size).sum::<u64>() < 100 << 10
+    });
     assert_ne!(server.client().info("aof_rewrites"), "0");
     server.client().check("WAITAOF 1 0 0", "[1, 0]");
     let contents = Contents::of(&server);
@@ -95,7 +97,14 @@ fn a_snapshot_finishes_under_saturating_load() {
 fn a_key_that_was_given_more_time_outlives_its_first_deadline() {
     let mut server = logged().option("appendfsync", "always").start();
     let mut client = server.client();
-    let steps = ["SET saved 1 PX 100000", "SAVE", "PEXPIRE saved 300", "PERSIST saved", "SET brief 1 PX 300", "INCR brief"];
+    let steps = [
+        "SET saved 1 PX 100000",
+        "SAVE",
+        "PEXPIRE saved 300",
+        "PERSIST saved",
+        "SET brief 1 PX 300",
+        "INCR brief",
+    ];
     let replies = client.pipeline(&steps.map(split));
     assert_eq!(replies[3], Value::Int(1));
     server.kill();

@@ -169,7 +169,8 @@ impl Log {
             (std::mem::replace(&mut state.news, news) != news).then(|| state.keeper.clone());
         let State { writer, durability_waits, sync_waits, .. } = &mut *state;
         let is_durable = |(sequence, _): &mut (u64, _)| writer.will_hold(*sequence) == Some(true);
-        let durable: Vec<_> = std::iter::from_fn(|| durability_waits.pop_front_if(is_durable)).collect();
+        let durable: Vec<_> =
+            std::iter::from_fn(|| durability_waits.pop_front_if(is_durable)).collect();
         let is_decided = |(sequence, _): &mut (u64, _)| writer.will_hold(*sequence).is_some();
         let outcome = |(sequence, then)| (writer.will_hold(sequence) == Some(true), then);
         let decided: Vec<_> = sync_waits.extract_if(.., is_decided).map(outcome).collect();

@@ -199,15 +199,15 @@ impl<'a> Inventory<'a> {
         match self.found.get(&segment) {
             Some(found) if scan.kept.is_empty() && found.header.is_some() => self.mismatch(),
             Some(_) => Error::Corrupt { path, offset },
-            // Compaction removes the first segments, so a log without them needs a later snapshot.
-            None if scan.kept.is_empty() && self.base.link.is_none() && self.has_later(segment) => {
-                self.mismatch()
-            }
+            None if scan.kept.is_empty() && self.needs_another_base() => self.mismatch(),
             None => Error::MissingSegment(path),
         }
     }
 
-    fn has_later(&self, segment: u64) -> bool {
-        self.found.range(segment..).next().is_some()
+    /// Whether there are segments, and none is known to come just after the one that is missing.
+    fn needs_another_base(&self) -> bool {
+        let missing_tag = self.base.link.as_ref().and_then(|link| link.tag);
+        let next = self.headers().find(|header| header.number > self.base.first_segment());
+        next.is_some_and(|next| Some(next.follows) != missing_tag)
     }
 }

@@ -1,6 +1,7 @@
 //! INFO. A new section is a function and a line in [`SECTIONS`].
 
 mod data;
+mod persistence;
 mod process;
 
 use std::fmt::{Display, Write};
@@ -25,7 +26,11 @@ pub const SECTIONS: &[(&str, Section)] = &[
     ("Server", process::server),
     ("Clients", process::clients),
     ("Memory", data::memory),
-    ("Stats", data::stats),
+    ("Persistence", persistence::persistence),
+    ("Stats", |server, session, report| {
+        data::stats(server, session, report);
+        persistence::forks(server, report);
+    }),
     ("Replication", process::replication),
     ("CPU", process::cpu),
     ("Modules", |_, _, _| {}),

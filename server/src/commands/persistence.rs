@@ -1,0 +1,129 @@
+//! Snapshots on demand, and waiting for the log.
+
+use std::time::Duration;
+
+use evenkeel_engine::exec::Session;
+use evenkeel_engine::persist::{Callback, Purpose, Request};
+use evenkeel_engine::reply::Reply;
+use evenkeel_engine::{Error, Result};
+
+use super::{ANY, Call, ONE, builtins};
+use crate::client::Deferred;
+
+builtins! { Server;
+    /// Takes a snapshot, and answers when it is durable. Other clients do not wait.
+    "SAVE"() => Exclusive(save), [Admin, NoMulti, NoScript];
+    /// Starts a snapshot. With SCHEDULE, one that is running is followed by another.
+    "BGSAVE"(options: ANY) => Exclusive(save_in_background), [Admin, NoScript];
+    /// Compacts the log, by taking a snapshot.
+    "BGREWRITEAOF"() => Exclusive(rewrite), [Admin, NoScript];
+    /// The Unix time of the last snapshot, or of the start.
+    "LASTSAVE"() => Local(last_save), [Fast, Dangerous];
+    /// Syncs the log, and waits until the earlier writes survive a power cut.
+    "WAITAOF"(local: ONE, replicas: ONE, timeout: ONE) => Exclusive(wait_for_log), [NoScript];
+}
+
+const ALREADY_SAVING: &str = "Background save already in progress";
+
+/// Answers a client with this status, or with the snapshot's error.
+fn answer(client: Deferred, status: &'static str) -> Callback {
+    Box::new(move |outcome| {
+        client.answer(move |out| match outcome {
+            Ok(()) => out.status(status),
+            Err(cause) => out.error(&Error::invalid(format!("the snapshot failed: {cause}"))),
+        });
+    })
+}
+
+fn save(call: &mut Call, _: &mut Session, _: &mut Reply) -> Result<()> {
+    let on_done = call.defer().map(|client| answer(client, "OK"));
+    call.server.persistence().snapshot(Request { purpose: Purpose::Save, on_begun: None, on_done });
+    Ok(())
+}
+
+fn save_in_background(call: &mut Call, _: &mut Session, out: &mut Reply) -> Result<()> {
+    let may_queue = call.args.accept("SCHEDULE");
+    call.args.finish()?;
+    if call.server.persistence().status().snapshots.saves.is_active() && !may_queue {
+        return Err(Error::invalid(ALREADY_SAVING));
+    }
+    start(call, Purpose::Save, ["Background saving started", "Background saving scheduled"], out);
+    Ok(())
+}
+
+fn rewrite(call: &mut Call, _: &mut Session, out: &mut Reply) -> Result<()> {
+    if call.server.persistence().status().snapshots.rewrites.running_since_ms.is_some() {
+        return Err(Error::invalid("Background append only file rewriting already in progress"));
+    }
+    let statuses = [
+        "Background append only file rewriting started",
+        "Background append only file rewriting scheduled",
+    ];
+    start(call, Purpose::Rewrite, statuses, out);
+    Ok(())
+}
+
+/// "Started" goes out only after the fork, so that the client's next write is not in the file.
+fn start(
+    call: &mut Call,
+    purpose: Purpose,
+    [started, scheduled]: [&'static str; 2],
+    out: &mut Reply,
+) {
+    let persistence = call.server.persistence();
+    let client = if persistence.status().snapshots.is_running() { None } else { call.defer() };
+    if client.is_none() {
+        out.status(scheduled);
+    }
+    // As in Redis, a failure shows in INFO and not in this reply.
+    let on_begun =
+        client.map(|client| Box::new(move |_| client.answer(move |out| out.status(started))) as _);
+    persistence.snapshot(Request { purpose, on_begun, on_done: None });
+}
+
+fn last_save(call: &mut Call, out: &mut Reply) -> Result<()> {
+    out.int(call.server.persistence().status().snapshots.saved_at_ms / 1000);
+    Ok(())
+}
+
+fn wait_for_log(call: &mut Call, session: &mut Session, out: &mut Reply) -> Result<()> {
+    let wants_local = match call.int()? {
+        count @ 0..=1 => count == 1,
+        _ => return Err(Error::invalid("value is out of range, value must between 0 and 1")),
+    };
+    let replicas = call.int().ok().filter(|count| *count >= 0);
+    let replicas =
+        replicas.ok_or_else(|| Error::invalid("value is out of range, must be positive"))?;
+    let timeout = match call.int() {
+        Err(_) => Err("timeout is not an integer or out of range"),
+        Ok(..0) => Err("timeout is negative"),
+        Ok(timeout_ms) if timeout_ms.checked_add_unsigned(session.tx(0).now_ms()).is_none() => {
+            Err("timeout is out of range")
+        }
+        Ok(timeout_ms) => Ok(Duration::from_millis(timeout_ms.cast_unsigned())),
+    };
+    let timeout = timeout.map_err(Error::invalid)?;
+    if wants_local && !call.server.config().persistence.log {
+        let text = "WAITAOF cannot be used when numlocal is set but appendonly is disabled.";
+        return Err(Error::invalid(text));
+    }
+
+    let (server, sequence) = (call.server.clone(), session.sequence());
+    let report = move |out: &mut Reply| {
+        out.array(2);
+        out.int(u8::from(server.persistence().is_durable(sequence)));
+        out.int(0);
+    };
+    let must_wait = wants_local || replicas > 0;
+    match must_wait.then(|| call.defer_for(timeout, report.clone())).flatten() {
+        None => report(out),
+        Some(client) if replicas == 0 => {
+            call.server.persistence().when_durable(sequence, Box::new(|_| client.answer(report)));
+        }
+        Some(client) => {
+            call.server.persistence().when_durable(sequence, Box::new(drop));
+            client.leave_to_timeout();
+        }
+    }
+    Ok(())
+}
