@@ -13,6 +13,7 @@ mod durability;
 mod lifecycle;
 mod order;
 mod pubsub;
+mod queues;
 mod sampling;
 mod settings;
 mod stock_clients;
