@@ -73,7 +73,9 @@ fn long_trims_give_their_memory_back() {
         client.pipeline(&vec![split(&format!("{add} {text}")); 5000]);
         let full_bytes = used_bytes(&mut client);
         assert!(!client.run(trim).is_error());
-        wait_until("the trimmed memory is free", || used_bytes(&mut client) + 9_000_000 < full_bytes);
+        wait_until("the trimmed memory is free", || {
+            used_bytes(&mut client) + 9_000_000 < full_bytes
+        });
     }
     client.check("LLEN l", "2");
     client.check("XLEN s", "2");

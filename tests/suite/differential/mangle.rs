@@ -40,4 +40,10 @@ pub fn mangle(line: &mut Line, random: &mut SmallRng) {
         (7, _) => command.push(junk),
         _ => command.truncate(random.random_range(1..=command.len())),
     }
+    // Redis cuts this index to 32 bits, and then overwrites an element that was not meant.
+    if let [name, _, index, _] = &mut command[..]
+        && name == b"LSET"
+    {
+        index.truncate(9);
+    }
 }

@@ -1,6 +1,6 @@
 //! Changing a list anywhere along it.
 
-use super::{Index, positions};
+use super::{Index, directed, positions};
 use crate::commands::prelude::*;
 use crate::value::list::{End, List};
 
@@ -55,9 +55,9 @@ pub fn insert(
 }
 
 pub fn remove(tx: &mut Tx, key: Key<Write>, count: i64, element: &[u8]) -> Result<usize> {
+    let (end, count) = directed(count)?;
     let Some(mut list) = tx.write::<List>(key)? else { return Ok(0) };
-    let end = if count < 0 { End::Right } else { End::Left };
-    let most = if count == 0 { usize::MAX } else { count.unsigned_abs() as usize };
+    let most = if count == 0 { usize::MAX } else { count };
     let removed = list.remove(end, element, most);
     if removed > 0 {
         list.changed("lrem");

@@ -49,3 +49,12 @@ fn positions(start: i64, stop: i64, len: usize) -> Range<usize> {
     let (start, stop) = (from_head(start, len).max(0), from_head(stop, len).min(len as i64 - 1));
     if start <= stop { start as usize..stop as usize + 1 } else { 0..0 }
 }
+
+/// A count, and the end from which it counts: the tail if it is negative.
+fn directed(count: i64) -> Result<(End, usize)> {
+    let out_of_range = || {
+        Error::invalid(format!("value is out of range, value must between -{0} and {0}", i64::MAX))
+    };
+    let magnitude = count.checked_abs().ok_or_else(out_of_range)?;
+    Ok((if count < 0 { End::Right } else { End::Left }, magnitude as usize))
+}

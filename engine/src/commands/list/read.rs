@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use super::{Index, positions};
+use super::{Index, directed, positions};
 use crate::commands::options::take_count;
 use crate::commands::prelude::*;
 use crate::value::list::{End, List, Walk};
@@ -82,17 +82,12 @@ impl Param<'_> for Search {
 }
 
 fn rank(rank: i64) -> Result<(End, usize)> {
-    match rank {
-        i64::MIN => Err(Error::invalid(format!(
-            "value is out of range, value must between -{0} and {0}",
-            i64::MAX
-        ))),
-        0 => Err(Error::invalid(
+    match directed(rank)? {
+        (_, 0) => Err(Error::invalid(
             "RANK can't be zero: use 1 to start from the first match, 2 from the second ... \
              or use negative to start from the end of the list",
         )),
-        1.. => Ok((End::Left, rank as usize - 1)),
-        _ => Ok((End::Right, -rank as usize - 1)),
+        (end, rank) => Ok((end, rank - 1)),
     }
 }
 
