@@ -20,7 +20,7 @@ struct Hashes(Slabs);
 
 impl Keys for Hashes {
     fn prefetch(&self, item: ItemRef) {
-        self.0.prefetch(item, 16);
+        self.0.prefetch(item);
     }
 
     fn hash(&self, item: ItemRef) -> u64 {

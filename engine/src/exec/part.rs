@@ -3,41 +3,30 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use arrayvec::ArrayVec;
+
 use super::Client;
 use super::home::Home;
 use crate::args::{Args, Request};
 use crate::commands::spec::{Command, Flag};
 use crate::error::Error;
 use crate::reply::{Protocol, Reply};
-use crate::shard::{Keyspace, Shard, key_id};
+use crate::shard::{PREFETCH_BATCH, Shard, key_id, prefetch_batch};
 use crate::tx::{Context, Mode, Shards, Tx};
-use crate::value::AnyView;
+use crate::value::{AnyView, Object};
 
-/// How many commands ahead of the running one buckets are loaded, and then items.
-const BUCKET_DISTANCE: usize = 16;
-const ITEM_DISTANCE: usize = 8;
-/// How many commands ahead a large collection's member is loaded.
-const MEMBER_DISTANCE: usize = 4;
 /// A part keeps this much of each buffer for its next turn.
 const KEEP_BYTES: usize = 256 << 10;
 /// Large values that grow this much are reported at once, so that a pipeline of short commands
 /// with huge effects cannot run far past the memory limit.
 const REPORT_GROWTH_BYTES: usize = 1 << 20;
 
-/// The hashes of a command's keys.
-#[derive(Clone, Copy)]
-pub struct Hashes<'a> {
-    pub first: u64,
-    pub others: &'a [u64],
-}
-
 /// One command.
 struct Op {
     command: &'static Command,
     args: Range<u32>,
-    first_hash: u64,
-    /// Where the hashes of its other keys are in the part's list.
-    other_hashes: Range<u32>,
+    /// Where its keys end in the part's list.
+    keys_end: u32,
     db: u32,
     protocol: Protocol,
     no_touch: bool,
@@ -50,7 +39,10 @@ struct Op {
 pub struct Part {
     request: Request,
     ops: Vec<Op>,
-    other_hashes: Vec<u64>,
+    /// The database and the hash of each key that the commands name.
+    keys: Vec<(usize, u64)>,
+    /// Whether any command looks for a member of a collection.
+    has_members: bool,
     replies: Reply,
     /// How many commands have run.
     ran: usize,
@@ -83,22 +75,21 @@ impl Part {
         command: &'static Command,
         name: Option<Args<'_>>,
         args: Args<'_>,
-        hashes: Hashes<'_>,
+        hashes: &[u64],
     ) {
-        let (start, hashes_start) =
-            (self.request.args().len() as u32, self.other_hashes.len() as u32);
+        let start = self.request.args().len() as u32;
         if let Some(name) = name {
             self.request.append(name);
         }
         self.request.append(args);
-        if !hashes.others.is_empty() {
-            self.other_hashes.extend_from_slice(hashes.others);
+        for hash in hashes {
+            self.keys.push((client.db, *hash));
         }
+        self.has_members |= command.is(Flag::Member2) || command.is(Flag::Member3);
         self.ops.push(Op {
             command,
             args: start..self.request.args().len() as u32,
-            first_hash: hashes.first,
-            other_hashes: hashes_start..self.other_hashes.len() as u32,
+            keys_end: self.keys.len() as u32,
             db: client.db as u32,
             protocol: client.protocol,
             no_touch: client.no_touch,
@@ -116,27 +107,18 @@ impl Part {
 
     /// The ids of the keys that its writing commands name.
     pub fn written_keys(&self) -> impl Iterator<Item = u64> {
-        self.ops.iter().filter(|op| op.command.is(Flag::Writes)).flat_map(|op| {
-            let hashes = self.other_hashes_of(op).iter().chain([&op.first_hash]);
-            hashes.map(|hash| key_id(op.db as usize, *hash))
-        })
+        let starts = [0].into_iter().chain(self.ops.iter().map(|op| op.keys_end as usize));
+        let writes = self.ops.iter().zip(starts).filter(|(op, _)| op.command.is(Flag::Writes));
+        let keys = writes.flat_map(|(op, start)| &self.keys[start..op.keys_end as usize]);
+        keys.map(|(db, hash)| key_id(*db, *hash))
     }
 
     /// Runs every command on the part's own shard.
     pub fn run(&mut self, shard: &mut Shard, context: &mut Context) {
-        let mut exhausted = false;
-        let near = |distance| 0..self.ops.len().min(distance);
-        near(BUCKET_DISTANCE)
-            .for_each(|position| self.prefetch(position, shard, Keyspace::prefetch_bucket));
-        near(ITEM_DISTANCE)
-            .for_each(|position| self.prefetch(position, shard, Keyspace::prefetch_item));
+        let (mut loaded_keys, mut exhausted) = (0, false);
         for position in 0..self.ops.len() {
-            self.prefetch(position + BUCKET_DISTANCE, shard, Keyspace::prefetch_bucket);
-            self.prefetch(position + ITEM_DISTANCE, shard, Keyspace::prefetch_item);
-            if let Some(op) = self.ops.get(position + MEMBER_DISTANCE)
-                && (op.command.is(Flag::Member2) || op.command.is(Flag::Member3))
-            {
-                self.prefetch_member(op, shard);
+            while loaded_keys < self.ops[position].keys_end as usize {
+                loaded_keys = self.prefetch(position, loaded_keys, shard);
             }
             self.run_next(Shards::One(shard), context, exhausted);
             if shard.grown_bytes() > REPORT_GROWTH_BYTES {
@@ -172,41 +154,35 @@ impl Part {
         self.replies.bytes.shrink_to(KEEP_BYTES);
         self.ops.clear();
         self.ops.shrink_to(KEEP_BYTES / size_of::<Op>());
-        self.other_hashes.clear();
-        self.other_hashes.shrink_to(KEEP_BYTES / size_of::<u64>());
-        (self.ran, self.upkeep) = (0, false);
+        self.keys.clear();
+        self.keys.shrink_to(KEEP_BYTES / size_of::<(usize, u64)>());
+        (self.ran, self.upkeep, self.has_members) = (0, false, false);
     }
 
-    fn other_hashes_of(&self, op: &Op) -> &[u64] {
-        &self.other_hashes[op.other_hashes.start as usize..op.other_hashes.end as usize]
-    }
-
-    #[inline(always)]
-    fn prefetch(&self, position: usize, shard: &Shard, load: impl Fn(&Keyspace, u64)) {
-        if let Some(op) = self.ops.get(position)
-            && let Some(keyspace) = shard.keyspaces().get(op.db as usize)
-        {
-            load(keyspace, op.first_hash);
-            if !op.other_hashes.is_empty() {
-                self.prefetch_others(op, keyspace, &load);
-            }
+    /// Loads a batch of keys from `start` on, for the commands from `position` on, and returns its end.
+    #[inline(never)]
+    fn prefetch(&self, position: usize, start: usize, shard: &Shard) -> usize {
+        let end = self.keys.len().min(start + PREFETCH_BATCH);
+        let keys = self.keys[start..end].iter();
+        prefetch_batch(keys.filter_map(|(db, hash)| Some((shard.keyspaces().get(*db)?, *hash))));
+        if self.has_members {
+            let ops = self.ops[position..].iter().take_while(|op| op.keys_end as usize <= end);
+            let members = ops.filter_map(|op| self.large_member(op, shard)).take(PREFETCH_BATCH);
+            let members: ArrayVec<_, PREFETCH_BATCH> = members.collect();
+            members.iter().for_each(|(object, member)| object.prefetch(member));
         }
+        end
     }
 
-    #[inline(never)]
-    fn prefetch_others(&self, op: &Op, keyspace: &Keyspace, load: &impl Fn(&Keyspace, u64)) {
-        self.other_hashes_of(op).iter().for_each(|hash| load(keyspace, *hash));
-    }
-
-    #[inline(never)]
-    fn prefetch_member(&self, op: &Op, shard: &Shard) -> Option<()> {
+    /// The large collection that a command looks into, and the member that it looks for.
+    fn large_member<'a>(&'a self, op: &Op, shard: &'a Shard) -> Option<(&'a dyn Object, &'a [u8])> {
+        let member =
+            [Flag::Member2, Flag::Member3].into_iter().position(|flag| op.command.is(flag))?;
         let keyspace =
             shard.keyspaces().get(op.db as usize).filter(|keyspace| keyspace.has_large_values())?;
         let args = self.request.slice(op.args.start as usize..op.args.end as usize);
-        let place = keyspace.find(args.get(1)?, op.first_hash)?;
-        if let AnyView::Large(_, object) = keyspace.entry(place.item).value {
-            object.prefetch(args.get(2 + usize::from(op.command.is(Flag::Member3)))?);
-        }
-        Some(())
+        let place = keyspace.find(args.get(1)?, self.keys[op.keys_end as usize - 1].1)?;
+        let AnyView::Large(_, object) = keyspace.entry(place.item).value else { return None };
+        Some((object, args.get(2 + member)?))
     }
 }

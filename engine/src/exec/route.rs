@@ -4,7 +4,7 @@ use std::mem;
 use std::sync::Arc;
 
 use super::home::Home;
-use super::part::{Hashes, Part};
+use super::part::Part;
 use super::shared::{Shared, Token};
 use super::turn::{Merge, Turn};
 use super::{Client, Session};
@@ -80,9 +80,9 @@ impl Router {
         let placement = shared.common.placement;
         if let Some(position) = command.only_key() {
             let key = &args[position];
-            let first = placement.hash(key);
-            self.add(placement.shard_of(key, first), client, Merge::Whole, |part| {
-                part.push(client, command, None, args, Hashes { first, others: &[] });
+            let hash = placement.hash(key);
+            self.add(placement.shard_of(key, hash), client, Merge::Whole, |part| {
+                part.push(client, command, None, args, &[hash]);
             });
         } else if !self.route_keys(placement, client, command, args) {
             return false;
@@ -111,9 +111,8 @@ impl Router {
         });
         let shard = shards.first().copied().unwrap_or(0);
         let routed = if shards.iter().all(|other| *other == shard) {
-            let (&first, others) = hashes.split_first().unwrap_or((&0, &[]));
             self.add(shard, client, Merge::Whole, |part| {
-                part.push(client, command, None, args, Hashes { first, others })
+                part.push(client, command, None, args, &hashes)
             });
             true
         } else {
@@ -149,11 +148,9 @@ impl Router {
         }
         let mut rest = args;
         let name = rest.split_off(1);
-        for (&shard, &first) in shards.iter().zip(hashes) {
+        for (&shard, &hash) in shards.iter().zip(hashes) {
             let share = rest.split_off(stride).unwrap_or_default();
-            self.add(shard, client, merge, |part| {
-                part.push(client, command, name, share, Hashes { first, others: &[] })
-            });
+            self.add(shard, client, merge, |part| part.push(client, command, name, share, &[hash]));
         }
         if merge == Merge::Addend {
             self.turn.expect_total(client.tag);

@@ -102,22 +102,12 @@ impl Slabs {
         &mut page.frame[item.slot() * bytes..][..bytes]
     }
 
-    /// Starts loading the first `most_bytes` of a slot.
+    /// Starts loading the front of a slot, where a short key lies.
     #[inline(always)]
-    pub fn prefetch(&self, item: ItemRef, most_bytes: usize) {
-        let page = self.page(item.page());
-        let bytes = usize::from(page.slot_bytes);
-        let first = page.frame.as_ptr().wrapping_add(item.slot() * bytes);
-        let last = first.wrapping_add(bytes.min(most_bytes) - 1);
-        // Three lines cover most items, with no branch on where they happen to start.
+    pub fn prefetch(&self, item: ItemRef) {
+        let first = self.get(item).as_ptr();
         prefetch_at(first);
-        prefetch_at(first.wrapping_add(64).min(last));
-        prefetch_at(last);
-        let mut line = first.wrapping_add(128);
-        while line < last {
-            prefetch_at(line);
-            line = line.wrapping_add(64);
-        }
+        prefetch_at(first.wrapping_add(31));
     }
 
     /// Whether the slot is the right size for `bytes`.

@@ -13,7 +13,7 @@ mod watchers;
 use std::mem;
 
 pub use budget::Budget;
-pub use keyspace::{Entry, Keyspace, NewValue};
+pub use keyspace::{Entry, Keyspace, NewValue, PREFETCH_BATCH, prefetch_batch};
 pub use placement::{MAX_SHARDS, Placement, key_id};
 pub use settings::{Eviction, Settings};
 pub use stats::{Counters, Usage};

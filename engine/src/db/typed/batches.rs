@@ -5,10 +5,8 @@ use smallvec::SmallVec;
 use super::Set;
 use super::prelude::*;
 use crate::commands::string::get;
-use crate::shard::{MAX_SHARDS, Placement};
+use crate::shard::{MAX_SHARDS, PREFETCH_BATCH, Placement, prefetch_batch};
 
-/// This many keys are loaded together: about what a core can have in flight.
-const PREFETCH_KEYS: usize = 32;
 /// This many keys are grouped by shard at a time, which also bounds how long one is held.
 const WINDOW_KEYS: usize = 256;
 
@@ -39,13 +37,13 @@ fn prefetched<'a>(
     mut run: impl FnMut(&mut Tx<'_>, &Target<'a>) -> Result<()>,
 ) -> Result<()> {
     let db = tx.db();
-    for group in targets.chunks(PREFETCH_KEYS) {
-        for Target { shard, hash, .. } in group {
-            tx.shard_mut(*shard).keyspace_mut(db).0.prefetch_bucket(*hash);
+    for group in targets.chunks(PREFETCH_BATCH) {
+        for target in group {
+            tx.shard_mut(target.shard).keyspace_mut(db);
         }
-        for Target { shard, hash, .. } in group {
-            tx.shard_mut(*shard).keyspace_mut(db).0.prefetch_item(*hash);
-        }
+        prefetch_batch(
+            group.iter().map(|target| (&tx.shard(target.shard).keyspaces()[db], target.hash)),
+        );
         group.iter().try_for_each(|target| run(tx, target))?;
     }
     Ok(())

@@ -121,16 +121,19 @@ impl Index {
         self.segments.len() * SEGMENT_BYTES
     }
 
-    /// Starts loading the bucket where a lookup of `hash` begins.
+    /// The bucket where a lookup of `hash` begins, and the next if it may well go on there.
+    #[inline(always)]
+    pub fn first_buckets(&self, hash: u64) -> Option<[&[u8; 64]; 2]> {
+        let (_, segment) = self.segment_for(hash)?;
+        let (home, is_crowded) =
+            (segment.home(hash), usize::from(segment.length) > CAPACITY * 2 / 3);
+        Some([segment.bucket(home), segment.bucket(home.wrapping_add(is_crowded.into()))])
+    }
+
+    /// Starts loading those buckets.
     #[inline(always)]
     pub fn prefetch(&self, hash: u64) {
-        if let Some((_, segment)) = self.segment_for(hash) {
-            let home = segment.home(hash);
-            prefetch(segment.bucket(home));
-            if usize::from(segment.length) > CAPACITY * 2 / 3 {
-                prefetch(segment.bucket(home.wrapping_add(1)));
-            }
-        }
+        self.first_buckets(hash).into_iter().flatten().for_each(prefetch);
     }
 
     /// The first entry with this hash's tag whose item `is_wanted`.

@@ -4,10 +4,8 @@ use std::ops::DerefMut;
 
 use crate::memory::{MAX_SLAB_BYTES, PAGE_BYTES};
 use crate::rdb::{Decoded, Error, Result};
-use crate::shard::{NewValue, Placement, Shard};
+use crate::shard::{NewValue, PREFETCH_BATCH, Placement, Shard, prefetch_batch};
 use crate::value::{AnyValue, Kind, MAX_PACKED_BYTES};
-
-const BATCH_KEYS: usize = 64;
 
 pub(super) struct Batch {
     placement: Placement,
@@ -57,16 +55,13 @@ impl Batch {
         let hash = self.placement.hash(key);
         let shard = self.placement.shard_of(key, hash);
         self.keys.push(Staged { shard, db, hash, key_bytes: key.len(), string_bytes, deadline_ms });
-        if self.keys.len() == BATCH_KEYS { self.store(shards) } else { Ok(()) }
+        if self.keys.len() == PREFETCH_BATCH { self.store(shards) } else { Ok(()) }
     }
 
     pub(super) fn store(&mut self, shards: &mut [impl DerefMut<Target = Shard>]) -> Result<()> {
-        for staged in &self.keys {
-            shards[staged.shard].keyspace_mut(staged.db).0.prefetch_bucket(staged.hash);
-        }
-        for staged in &self.keys {
-            shards[staged.shard].keyspace_mut(staged.db).0.prefetch_item(staged.hash);
-        }
+        prefetch_batch(self.keys.iter().filter_map(|staged| {
+            Some((shards[staged.shard].keyspaces().get(staged.db)?, staged.hash))
+        }));
         let (mut bytes, mut others) = (&self.bytes[..], self.others.drain(..));
         for staged in self.keys.drain(..) {
             let (key, string);

@@ -88,7 +88,7 @@ impl Items {
 impl Keys for Items {
     #[inline]
     fn prefetch(&self, item: ItemRef) {
-        self.slabs.prefetch(item, 32);
+        self.slabs.prefetch(item);
     }
 
     #[inline]

@@ -1,10 +1,12 @@
 //! One database on one shard: finding and reading its keys.
 
+mod ahead;
 mod items;
 mod sweep;
 mod upkeep;
 mod write;
 
+pub use ahead::{PREFETCH_BATCH, prefetch_batch};
 use items::Items;
 pub use items::{Entry, NewValue};
 use rand::Rng;
@@ -13,9 +15,6 @@ use super::{Counters, Placement, Usage};
 use crate::memory::item::Item;
 use crate::memory::{Index, ItemRef, PAGE_BYTES, Place, Slabs};
 use crate::value::Object;
-
-/// How much of an item a lookup loads ahead. The processor follows a longer one by itself.
-const PREFETCH_BYTES: usize = 384;
 
 /// One database on one shard. It does not know the time, so expired keys are there until removed.
 pub struct Keyspace {
@@ -79,20 +78,6 @@ impl Keyspace {
     pub fn usage(&self) -> Usage {
         let Self { volatile_keys, deadline_sum_ms, counters, .. } = *self;
         Usage { keys: self.len(), volatile_keys, deadline_sum_ms, bytes: self.bytes(), counters }
-    }
-
-    /// The first of two steps that make a later `find` cheap: starts loading the bucket.
-    #[inline(always)]
-    pub fn prefetch_bucket(&self, hash: u64) {
-        self.index.prefetch(hash);
-    }
-
-    /// The second step: starts loading the item that the key most likely has.
-    #[inline(always)]
-    pub fn prefetch_item(&self, hash: u64) {
-        if let Some(place) = self.index.find(hash, |_| true) {
-            self.items.slabs.prefetch(place.item, PREFETCH_BYTES);
-        }
     }
 
     /// Where a key is.
