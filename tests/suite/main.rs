@@ -11,6 +11,7 @@ mod differential;
 mod dumps;
 mod durability;
 mod lifecycle;
+mod migrating;
 mod order;
 mod pubsub;
 mod queues;
