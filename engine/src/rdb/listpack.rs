@@ -61,7 +61,10 @@ impl<'a> Listpack<'a> {
             0xF4 => cursor.int(8)?,
             _ => return Err(Error::Corrupt("unknown listpack encoding")),
         };
-        cursor.take(back_length_bytes(before_bytes - cursor.0.len()))?;
+        let entry_bytes = before_bytes - cursor.0.len();
+        // Older releases spend one more byte, a leading zero, on the largest size of each width.
+        let padding_bytes = usize::from(cursor.0.first() == Some(&0));
+        cursor.take(padding_bytes + back_length_bytes(entry_bytes))?;
         Ok(entry)
     }
 }
@@ -83,15 +86,9 @@ impl<'a> Iterator for Listpack<'a> {
     }
 }
 
-/// Seven bits a byte, but Redis moves to the next width one short of each power of two above 127.
+/// Seven bits a byte.
 fn back_length_bytes(entry_bytes: usize) -> usize {
-    match entry_bytes {
-        ..128 => 1,
-        128..16_383 => 2,
-        16_383..2_097_151 => 3,
-        2_097_151..268_435_455 => 4,
-        _ => 5,
-    }
+    entry_bytes.ilog2() as usize / 7 + 1
 }
 
 /// Takes the entries of a listpack that [`Writer::listpack`] writes.
@@ -156,6 +153,18 @@ impl<'w, 'a> ListpackWriter<'w, 'a> {
 mod tests {
     use super::super::{Buffers, Reader};
     use super::*;
+
+    #[test]
+    fn both_spellings_of_the_largest_two_byte_size_are_read() {
+        let text = [b'x'; 16_378];
+        for back_length in [&b"\x7f\xff"[..], b"\x00\xff\xff"] {
+            let body =
+                [b"\x02\0\xf0\xfa\x3f\0\0", &text[..], back_length, b"\x07\x01\xff"].concat();
+            let pack = [&(body.len() as u32 + 4).to_le_bytes()[..], &body].concat();
+            let read: Result<Vec<_>> = Listpack::new(&pack).unwrap().collect();
+            assert_eq!(read.unwrap(), [Entry::Bytes(&text), Entry::Int(7)]);
+        }
+    }
 
     #[test]
     fn entries_on_both_sides_of_every_width_come_back() {
