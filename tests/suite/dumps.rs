@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use evenkeel_tests::{Contents, Peer, Server, test_data, testing_a_peer};
+use evenkeel_tests::{Contents, Peer, Server, Value, test_data, testing_a_peer};
 
 #[test]
 fn every_dump_that_a_peer_loads_gives_the_same_contents() {
@@ -19,12 +19,26 @@ fn every_dump_that_a_peer_loads_gives_the_same_contents() {
             continue;
         };
         compared += 1;
-        let found = compare(dump, &Contents::of(&peer).without_lag());
+        let found = compare(dump, &with_true_stream_lengths(Contents::of(&peer).without_lag()));
         faults.extend(found.iter().take(3).map(|fault| format!("{name}: {fault}")));
     }
     assert!(compared > 0, "no dumps were found");
     assert!(faults.is_empty(), "{}", faults.join("\n"));
     println!("{compared} dumps agree");
+}
+
+/// One old dump states a wrong length. Redis refuses it, Valkey repeats it, and Evenkeel counts.
+fn with_true_stream_lengths(mut contents: Contents) -> Contents {
+    for stream in contents.0.values_mut().filter(|entry| entry.kind == "stream") {
+        let length = stream.value.field("entries").items().len() as i64;
+        let excess = stream.value.field("length").int() - length;
+        for pair in stream.value.children_mut().chunks_mut(2) {
+            if matches!(pair[0].bytes(), b"length" | b"entries-added") {
+                *pair[1] = Value::Int(pair[1].int() - excess);
+            }
+        }
+    }
+    contents
 }
 
 /// The dump is loaded under the default options, and must still be there after a restart.

@@ -107,7 +107,8 @@ fn dump_and_restore_carry_keys_both_ways() {
         let (expected, mut source, mut target) = (Contents::of(from), from.client(), to.client());
         target.check("FLUSHALL", "OK");
         for ((db, key), entry) in &expected.0 {
-            [&mut source, &mut target].map(|client| client.check(&format!("SELECT {db}"), "OK"));
+            source.check(&format!("SELECT {db}"), "OK");
+            target.check(&format!("SELECT {db}"), "OK");
             let payload = source.call(&[b"DUMP", &key[..]]);
             let deadline = entry.deadlines_ms[0].max(0).to_string();
             let restore = [b"RESTORE", &key[..], deadline.as_bytes(), payload.bytes(), b"ABSTTL"];
@@ -152,18 +153,28 @@ fn restore_refuses_as_redis_does() {
         "RESTORE k 0 bad FREQ 256".into(),
         "RESTORE k 0 bad FREQ 1 IDLETIME 1".into(),
         "RESTORE k 0 bad FREQ".into(),
-        format!("RESTORE k 0 {}", sealed(r"\x00\x05v")),
+        format!("RESTORE k 0 {}", sealed(r"\x00\x3fv")),
         format!("RESTORE k 0 {}", sealed(r"\x01\x00")),
         format!("RESTORE k 0 {}", sealed(r"\x08\x00")),
         format!("RESTORE k 100400 {good}"),
         "TTL k".into(),
-        format!("RESTORE k 0 {} REPLACE", sealed(r"\x00\x05v")),
+        format!("RESTORE k 0 {} REPLACE", sealed(r"\x00\x3fv")),
         "GET k".into(),
     ] {
         let (reply, expected) = (ours.run(&line), theirs.run(&line));
         let is_close = line == "TTL k" && reply.int().abs_diff(expected.int()) < 60;
         assert!(reply == expected || is_close, "{line}: {reply:?}, not {expected:?}");
     }
+}
+
+#[test]
+fn restore_keeps_the_old_value_when_the_ttl_overflows() {
+    let server = Server::builder().in_memory().option("maxmemory-policy", "allkeys-lfu").start();
+    let (mut client, payload) = (server.client(), r#""\x00\x01v\x06\x00\x07\xe5\xa62\xecm\xb6]""#);
+    client.check(&format!("RESTORE k 0 {payload} FREQ 2"), "OK");
+    client.check("OBJECT FREQ k", "2");
+    assert!(client.run(&format!("RESTORE k {} {payload} REPLACE", i64::MAX)).is_error());
+    client.check("EXISTS k", "1");
 }
 
 #[test]
@@ -181,6 +192,8 @@ fn the_peers_logs_win_over_their_older_dumps() {
         for line in ["MULTI", "SPOP set:large 5", "SET last 1 EX 9999", "EXEC"] {
             assert!(!client.run(line).is_error());
         }
+        // A base made of commands drops pending entries that were deleted, for the peer too.
+        source.restart();
         let expected = Contents::of(&source);
         source.terminate();
 
