@@ -1,4 +1,4 @@
-//! The two processor instructions that lookups depend on.
+//! The processor instructions that lookups and long loops depend on.
 #![allow(unsafe_code)]
 
 #[cfg(target_arch = "x86_64")]
@@ -38,4 +38,23 @@ pub fn equal_bytes(bytes: &[u8; 16], wanted: u8) -> u32 {
     }
     #[cfg(not(target_arch = "x86_64"))]
     bytes.iter().enumerate().fold(0, |mask, (n, byte)| mask | u32::from(*byte == wanted) << n)
+}
+
+/// Runs `work` as compiled for AVX2, if this processor has it.
+///
+/// Only what is inlined into it gains, so mark the closure and what it calls `#[inline(always)]`.
+#[inline(always)]
+pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    {
+        #[target_feature(enable = "avx2,popcnt")]
+        fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("popcnt") {
+            // SAFETY: the processor has just been found to have these instructions.
+            return unsafe { with_avx2(work) };
+        }
+    }
+    work()
 }

@@ -8,6 +8,8 @@ use std::ops::Range;
 
 pub use field::{Field, Overflow};
 
+use crate::sys::cpu::vectorized;
+
 /// Searches and combinations go a block at a time, which the compiler turns into vector code.
 const SEARCH_BLOCK_BYTES: usize = 128;
 const COMBINE_BLOCK_BYTES: usize = 4096;
@@ -40,8 +42,11 @@ pub fn count(bytes: &[u8], bits: Range<u64>) -> u64 {
     let Some(Span { ends, middle, .. }) = Span::new(bytes, bits) else { return 0 };
     let (words, rest) = middle.as_chunks();
     let loose = rest.iter().copied().chain(ends.map(|(byte, mask)| byte & mask));
-    let in_words: u64 =
-        words.iter().map(|&word| u64::from(u64::from_ne_bytes(word).count_ones())).sum();
+    let ones = |word: &[u8; 8]| u64::from(u64::from_ne_bytes(*word).count_ones());
+    let in_words: u64 = vectorized(
+        #[inline(always)]
+        || words.iter().map(ones).sum(),
+    );
     in_words + u64::from(loose.map(u8::count_ones).sum::<u32>())
 }
 
@@ -96,12 +101,16 @@ pub fn combine(operation: Operation, sources: &[&[u8]]) -> Vec<u8> {
             .map(|source| source.get(start..end.min(source.len())).unwrap_or_default());
         result.extend_from_slice(parts.next().unwrap_or_default());
         result.resize(end, 0);
-        combine_block(operation, &mut result[start..], parts, &mut scratch);
+        vectorized(
+            #[inline(always)]
+            || combine_block(operation, &mut result[start..], parts, &mut scratch),
+        );
     }
     result
 }
 
 /// `block` starts as the first source's part.
+#[inline(always)]
 fn combine_block<'a>(
     operation: Operation,
     block: &mut [u8],

@@ -20,6 +20,7 @@ pub(super) fn set(body: &mut [u8], register: usize, rank: u8) {
 }
 
 /// Raises each of `registers` to its rank in `body`.
+#[inline(always)]
 pub(super) fn merge_into(body: &[u8], registers: &mut Registers) {
     // In blocks, so that the maximum is taken over whole vectors.
     for (packed, registers) in
@@ -38,6 +39,7 @@ pub(super) fn merge_into(body: &[u8], registers: &mut Registers) {
 }
 
 /// Moves eight ranks of six bits into a byte each, halving the groups three times.
+#[inline(always)]
 fn spread(bits: u64) -> u64 {
     let bits = bits & 0x00ff_ffff | bits << 8 & 0x00ff_ffff_0000_0000;
     let bits = bits & 0x0000_0fff_0000_0fff | bits << 4 & 0x0fff_0000_0fff_0000;

@@ -13,6 +13,8 @@ mod tests;
 use estimate::{estimate, histogram, observe};
 use sparse::Cursor;
 
+use crate::sys::cpu::vectorized;
+
 const REGISTERS: usize = 1 << 14;
 const MAGIC: &[u8] = b"HYLL";
 const FORM_OFFSET: usize = 4;
@@ -113,7 +115,10 @@ impl Union {
             return sparse::merge_into(sketch.body(), &mut self.registers);
         }
         self.any_dense = true;
-        dense::merge_into(sketch.body(), &mut self.registers);
+        vectorized(
+            #[inline(always)]
+            || dense::merge_into(sketch.body(), &mut self.registers),
+        );
         Ok(())
     }
 
