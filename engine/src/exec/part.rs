@@ -15,6 +15,10 @@ use crate::shard::{PREFETCH_BATCH, Shard, key_id, prefetch_batch};
 use crate::tx::{Context, Mode, Shards, Tx};
 use crate::value::{AnyView, Object};
 
+/// Which arguments each flag marks as members: the first, and how many.
+const MEMBER_ARGS: [(Flag, usize, usize); 3] = [(Flag::Member2, 2, 1), (Flag::Member3, 3, 1), (Flag::Members, 2, usize::MAX)];
+/// The most members that are loaded for one batch of keys.
+const MEMBER_BATCH: usize = 3 * PREFETCH_BATCH;
 /// A part keeps this much of each buffer for its next turn.
 const KEEP_BYTES: usize = 256 << 10;
 /// Large values that grow this much are reported at once, so that a pipeline of short commands
@@ -85,7 +89,7 @@ impl Part {
         for hash in hashes {
             self.keys.push((client.db, *hash));
         }
-        self.has_members |= command.is(Flag::Member2) || command.is(Flag::Member3);
+        self.has_members |= MEMBER_ARGS.iter().any(|(flag, ..)| command.is(*flag));
         self.ops.push(Op {
             command,
             args: start..self.request.args().len() as u32,
@@ -167,22 +171,22 @@ impl Part {
         prefetch_batch(keys.filter_map(|(db, hash)| Some((shard.keyspaces().get(*db)?, *hash))));
         if self.has_members {
             let ops = self.ops[position..].iter().take_while(|op| op.keys_end as usize <= end);
-            let members = ops.filter_map(|op| self.large_member(op, shard)).take(PREFETCH_BATCH);
-            let members: ArrayVec<_, PREFETCH_BATCH> = members.collect();
+            let members = ops.filter_map(|op| self.large_members(op, shard)).flatten();
+            let members: ArrayVec<_, MEMBER_BATCH> = members.take(MEMBER_BATCH).collect();
             members.iter().for_each(|(object, member)| object.prefetch(member));
+            members.iter().for_each(|(object, member)| object.prefetch_further(member));
         }
         end
     }
 
-    /// The large collection that a command looks into, and the member that it looks for.
-    fn large_member<'a>(&'a self, op: &Op, shard: &'a Shard) -> Option<(&'a dyn Object, &'a [u8])> {
-        let member =
-            [Flag::Member2, Flag::Member3].into_iter().position(|flag| op.command.is(flag))?;
+    /// The members that a command looks for in a large collection, each with that collection.
+    fn large_members<'a>(&'a self, op: &Op, shard: &'a Shard) -> Option<impl Iterator<Item = (&'a dyn Object, &'a [u8])>> {
+        let (_, first, count) = MEMBER_ARGS.into_iter().find(|(flag, ..)| op.command.is(*flag))?;
         let keyspace =
             shard.keyspaces().get(op.db as usize).filter(|keyspace| keyspace.has_large_values())?;
         let args = self.request.slice(op.args.start as usize..op.args.end as usize);
         let place = keyspace.find(args.get(1)?, self.keys[op.keys_end as usize - 1].1)?;
         let AnyView::Large(_, object) = keyspace.entry(place.item).value else { return None };
-        Some((object, args.get(2 + member)?))
+        Some(args.iter().skip(first).take(count).map(move |member| (object, member)))
     }
 }

@@ -89,6 +89,9 @@ pub trait Object: Any + Send {
 
     /// Starts loading the memory that a lookup of `member` will read.
     fn prefetch(&self, _member: &[u8]) {}
+
+    /// Follows what `prefetch` has loaded, and starts loading the member itself.
+    fn prefetch_further(&self, _member: &[u8]) {}
 }
 
 /// A data type, named by its large form.

@@ -11,7 +11,7 @@ commands! { Hash;
     /// Returns a field's value.
     "HGET" => get(key: Key<Read>, field: &[u8]) -> Option<&[u8]>, [Fast, Member2];
     /// Returns several fields' values.
-    "HMGET" => get_many(key: Key<Read>, fields: AtLeast<1>), [Fast, Member2];
+    "HMGET" => get_many(key: Key<Read>, fields: AtLeast<1>), [Fast, Members];
     /// Tells whether a hash has a field.
     "HEXISTS" => contains(key: Key<Read>, field: &[u8]) -> bool, [Fast, Member2];
     /// Returns the length of a field's value in bytes.

@@ -13,7 +13,7 @@ commands! { Hash;
     /// Sets a field unless it exists.
     "HSETNX" => set_if_absent(key: Key<Write>, field: &[u8], value: &[u8]) -> bool, [DenyOom, Fast, Member2];
     /// Removes fields, and returns how many there were.
-    "HDEL" => remove_named(key: Key<Write>, fields: AtLeast<1>) -> usize, [Fast, Member2];
+    "HDEL" => remove_named(key: Key<Write>, fields: AtLeast<1>) -> usize, [Fast, Members];
     /// Returns fields' values and removes the fields.
     "HGETDEL" => get_and_remove(key: Key<Update>, fields: AtLeast<3>), [Fast];
     /// Adds `step` to a counter in a field. An absent field counts as zero.

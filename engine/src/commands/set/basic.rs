@@ -6,15 +6,15 @@ use crate::value::set::Set;
 
 commands! { Set;
     /// Adds members, and returns how many are new.
-    "SADD" => add_named(key: Key<Write>, members: AtLeast<1>) -> usize, [DenyOom, Fast, Member2];
+    "SADD" => add_named(key: Key<Write>, members: AtLeast<1>) -> usize, [DenyOom, Fast, Members];
     /// Removes members, and returns how many there were.
-    "SREM" => remove_named(key: Key<Write>, members: AtLeast<1>) -> usize, [Fast, Member2];
+    "SREM" => remove_named(key: Key<Write>, members: AtLeast<1>) -> usize, [Fast, Members];
     /// Moves a member from one set to another.
     "SMOVE" => transfer(source: Key<Update>, destination: Key<Write>, member: &[u8]) -> bool, [Fast];
     /// Tells whether a set has a member.
     "SISMEMBER" => contains(key: Key<Read>, member: &[u8]) -> bool, [Fast, Member2];
     /// Tells for each of several members whether a set has it.
-    "SMISMEMBER" => contains_each(key: Key<Read>, members: AtLeast<1>), [Fast, Member2];
+    "SMISMEMBER" => contains_each(key: Key<Read>, members: AtLeast<1>), [Fast, Members];
     /// Returns the number of members.
     "SCARD" => len(key: Key<Read>) -> usize, [Fast];
     /// Returns all members.

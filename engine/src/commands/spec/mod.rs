@@ -60,6 +60,8 @@ pub enum Flag {
     Member2,
     /// It looks up the second argument after its key, as `ZADD` does.
     Member3,
+    /// It looks up every argument after its key, as `HMGET` does.
+    Members,
     /// It is in the ACL category `dangerous`.
     Dangerous,
     /// It is for operators.

@@ -119,6 +119,12 @@ impl Object for Hash {
             indexed.values.prefetch(name);
         }
     }
+
+    fn prefetch_further(&self, name: &[u8]) {
+        if let Form::Indexed(indexed) = &self.0 {
+            indexed.values.prefetch_entry(name);
+        }
+    }
 }
 
 impl Type for Hash {

@@ -81,6 +81,10 @@ impl Object for Set {
     fn prefetch(&self, member: &[u8]) {
         self.0.prefetch(member);
     }
+
+    fn prefetch_further(&self, member: &[u8]) {
+        self.0.prefetch_entry(member);
+    }
 }
 
 impl Type for Set {

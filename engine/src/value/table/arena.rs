@@ -4,6 +4,7 @@
 //! in step, so none could use the buffers that the others outgrew: that wasted a fifth of the heap.
 
 use super::Pair;
+use crate::sys::cpu::prefetch;
 
 const PAGE_BYTES: usize = 2048;
 /// The last page grows by this much at a time.
@@ -47,9 +48,30 @@ impl Arena {
         usize::from(self.dead_bytes) > self.live_bytes() / 3 + STEP_BYTES
     }
 
+    /// Starts loading where the pages are, which can go on while the index is being read.
+    #[inline]
+    pub fn prefetch_page_list(&self) {
+        const PAGES_PER_LINE: usize = 4;
+        // A fixed number of steps, since the number of pages would be mispredicted.
+        if let Some(last) = self.pages.len().checked_sub(1) {
+            (0..4).for_each(|line| prefetch(&self.pages[last.min(line * PAGES_PER_LINE)]));
+        }
+    }
+
+    /// Starts loading the entry at `place`, if that is in the arena.
+    #[inline]
+    pub fn prefetch(&self, place: u16) {
+        const USUAL_ENTRY_BYTES: usize = 40;
+        if let Some(page) = self.pages.get(usize::from(place) / PAGE_BYTES) {
+            let offset = usize::from(place) % PAGE_BYTES;
+            prefetch(&page[offset]);
+            prefetch(&page[(offset + USUAL_ENTRY_BYTES).min(page.len() - 1)]);
+        }
+    }
+
     /// The bytes from `place` to the end of its page.
     #[inline]
-    pub fn at(&self, place: u16) -> &[u8] {
+    fn at(&self, place: u16) -> &[u8] {
         &self.pages[usize::from(place) / PAGE_BYTES][usize::from(place) % PAGE_BYTES..]
     }
 

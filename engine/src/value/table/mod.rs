@@ -1,7 +1,7 @@
 //! The hash table of large sets, hashes and sorted sets: byte strings to byte strings.
 //!
 //! The top bits of a key's hash choose a *segment* of a few hundred entries, which has a small
-//! index and an arena of packed entries. A lookup misses the cache twice, once in each. Segments
+//! index and an arena of packed entries. A lookup waits for memory twice, once in each. Segments
 //! split, join and compact one at a time, so no change costs more than rebuilding one of them.
 
 mod arena;
@@ -88,6 +88,17 @@ impl Table {
         let hash = self.hash(key);
         if let Some((_, segment)) = self.directory.locate(hash) {
             segment.slots.prefetch(segment.tag(hash));
+            segment.arena.prefetch_page_list();
+        }
+    }
+
+    /// Reads the index, and starts loading the entry that it names for `key`.
+    pub fn prefetch_entry(&self, key: &[u8]) {
+        let hash = self.hash(key);
+        if let Some((_, segment)) = self.directory.locate(hash)
+            && let Some((_, place)) = segment.slots.matching(segment.tag(hash)).next()
+        {
+            segment.arena.prefetch(place);
         }
     }
 

@@ -26,7 +26,7 @@ struct Spill {
 #[derive(Clone, Default)]
 pub(super) struct Segment {
     pub slots: Slots,
-    arena: Arena,
+    pub arena: Arena,
     spills: Vec<Spill>,
     spilled_bytes: usize,
     /// The length of the prefix, in bits.
@@ -71,6 +71,7 @@ impl Segment {
     /// The position and place of `key`.
     #[inline]
     pub fn find(&self, hash: u64, key: &[u8]) -> Option<(usize, u16)> {
+        self.arena.prefetch_page_list();
         self.slots.matching(self.tag(hash)).find(|&(_, place)| self.pair(place).0 == key)
     }
 

@@ -53,6 +53,7 @@ impl Table {
     /// An entry, each as likely as any other.
     pub fn random(&self, rng: &mut impl Rng) -> Option<Pair<'_>> {
         let segment = self.random_segment(rng)?;
+        segment.arena.prefetch_page_list();
         loop {
             if let Some((_, place)) =
                 segment.slots.at(rng.random_range(0..segment.slots.positions()))
