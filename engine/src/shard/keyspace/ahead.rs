@@ -1,0 +1,45 @@
+//! Loading what a batch of lookups will read, so that their cache misses overlap.
+
+use arrayvec::ArrayVec;
+
+use super::Keyspace;
+use crate::sys::cpu::{prefetch, prefetch_at};
+
+/// The most lookups in a batch. Their lines together fit the first-level cache.
+pub const PREFETCH_BATCH: usize = 32;
+/// How much of an item is loaded ahead. The processor follows a longer one by itself.
+const ITEM_BYTES: usize = 384;
+/// A keyspace this small stays in the cache.
+const CACHED_KEYS: usize = 2000;
+
+/// Loads the buckets of up to [`PREFETCH_BATCH`] hashes, and then their likeliest items.
+///
+/// Addresses are worked out first, and prefetched in loops that do nothing else. A prefetch that
+/// misses the TLB holds up the processor, so only those that stand close together overlap.
+#[inline]
+pub fn prefetch_batch<'a>(lookups: impl Iterator<Item = (&'a Keyspace, u64)> + Clone) {
+    let lookups = lookups.filter(|(keyspace, _)| keyspace.len() > CACHED_KEYS);
+    let mut buckets = ArrayVec::<_, PREFETCH_BATCH>::new();
+    for (keyspace, hash) in lookups.clone() {
+        if let Some(pair) = keyspace.index.first_buckets(hash) {
+            buckets.push(pair);
+        }
+    }
+    buckets.iter().flatten().for_each(|bucket| prefetch(*bucket));
+    let mut items = ArrayVec::<_, PREFETCH_BATCH>::new();
+    for (keyspace, hash) in lookups {
+        if let Some(place) = keyspace.index.find(hash, |_| true) {
+            let slot = keyspace.items.slabs.get(place.item);
+            items.push(slot[..slot.len().min(ITEM_BYTES)].as_ptr_range());
+        }
+    }
+    items.iter().for_each(|item| prefetch_at(item.start));
+    for item in &items {
+        let (mut line, last) = (item.start.wrapping_add(64), item.end.wrapping_sub(1));
+        prefetch_at(last);
+        while line < last {
+            prefetch_at(line);
+            line = line.wrapping_add(64);
+        }
+    }
+}
