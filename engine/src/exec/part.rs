@@ -16,7 +16,8 @@ use crate::tx::{Context, Mode, Shards, Tx};
 use crate::value::{AnyView, Object};
 
 /// Which arguments each flag marks as members: the first, and how many.
-const MEMBER_ARGS: [(Flag, usize, usize); 3] = [(Flag::Member2, 2, 1), (Flag::Member3, 3, 1), (Flag::Members, 2, usize::MAX)];
+const MEMBER_ARGS: [(Flag, usize, usize); 3] =
+    [(Flag::Member2, 2, 1), (Flag::Member3, 3, 1), (Flag::Members, 2, usize::MAX)];
 /// The most members that are loaded for one batch of keys.
 const MEMBER_BATCH: usize = 3 * PREFETCH_BATCH;
 /// A part keeps this much of each buffer for its next turn.
@@ -180,7 +181,11 @@ impl Part {
     }
 
     /// The members that a command looks for in a large collection, each with that collection.
-    fn large_members<'a>(&'a self, op: &Op, shard: &'a Shard) -> Option<impl Iterator<Item = (&'a dyn Object, &'a [u8])>> {
+    fn large_members<'a>(
+        &'a self,
+        op: &Op,
+        shard: &'a Shard,
+    ) -> Option<impl Iterator<Item = (&'a dyn Object, &'a [u8])>> {
         let (_, first, count) = MEMBER_ARGS.into_iter().find(|(flag, ..)| op.command.is(*flag))?;
         let keyspace =
             shard.keyspaces().get(op.db as usize).filter(|keyspace| keyspace.has_large_values())?;
