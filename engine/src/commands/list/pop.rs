@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use super::push::push;
+use super::push::push_onto;
 use crate::commands::options::{LateTimeout, take_count};
 use crate::commands::prelude::*;
 use crate::value::list::{End, List, Walk};
@@ -63,10 +63,15 @@ pub fn pop_with<R>(
     let count = most.min(list.view().len());
     let result = read(count, list.view().walk(end, 0).take(count));
     if count > 0 {
-        list.trim(end, count);
-        list.changed(if end == End::Left { "lpop" } else { "rpop" });
+        pop_off(&mut list, end, count);
     }
     Ok(Some(result))
+}
+
+#[inline]
+fn pop_off(list: &mut Guard<List>, end: End, count: usize) {
+    list.trim(end, count);
+    list.changed(if end == End::Left { "lpop" } else { "rpop" });
 }
 
 fn pop_left(tx: &mut Tx, key: Key<Update>, count: Args, out: &mut Reply) -> Result<()> {
@@ -190,8 +195,13 @@ pub fn move_element(
     let element = tx.read::<List>(source)?.and_then(|list| list.walk(from, 0).next());
     let Some(element) = element.map(Vec::from) else { return Ok(None) };
     // Pushing first fails before any change, and never empties a list that is moved onto itself.
-    push(tx, destination, to, [&element[..]])?;
-    pop_with(tx, source, from, 1, |_, _| ())?;
+    let mut list = tx.write_or_create(destination)?;
+    push_onto(&mut list, to, [&element]);
+    if *source != *destination {
+        drop(list);
+        list = tx.write_or_create(source)?;
+    }
+    pop_off(&mut list, from, 1);
     Ok(Some(element))
 }
 

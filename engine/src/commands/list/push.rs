@@ -23,11 +23,11 @@ fn push_right(tx: &mut Tx, key: Key<Write>, elements: AtLeast<1>) -> Result<usiz
 }
 
 fn extend_left(tx: &mut Tx, key: Key<Write>, elements: AtLeast<1>) -> Result<usize> {
-    Ok(tx.write(key)?.map_or(0, |list| push_onto(list, End::Left, elements.iter())))
+    Ok(tx.write(key)?.map_or(0, |mut list| push_onto(&mut list, End::Left, elements.iter())))
 }
 
 fn extend_right(tx: &mut Tx, key: Key<Write>, elements: AtLeast<1>) -> Result<usize> {
-    Ok(tx.write(key)?.map_or(0, |list| push_onto(list, End::Right, elements.iter())))
+    Ok(tx.write(key)?.map_or(0, |mut list| push_onto(&mut list, End::Right, elements.iter())))
 }
 
 /// Adds one element or more at `end`, and returns the length.
@@ -38,12 +38,12 @@ pub fn push(
     end: End,
     elements: impl IntoIterator<Item = impl AsRef<[u8]>>,
 ) -> Result<usize> {
-    Ok(push_onto(tx.write_or_create(key)?, end, elements))
+    Ok(push_onto(&mut tx.write_or_create(key)?, end, elements))
 }
 
 #[inline]
-fn push_onto(
-    mut list: Guard<List>,
+pub(super) fn push_onto(
+    list: &mut Guard<List>,
     end: End,
     elements: impl IntoIterator<Item = impl AsRef<[u8]>>,
 ) -> usize {

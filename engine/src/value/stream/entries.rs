@@ -226,6 +226,10 @@ impl Entries {
             cut.sealed = mem::replace(&mut self.sealed, kept);
         } else {
             (0..nodes).for_each(|_| drop(self.sealed.pop_first()));
+            if nodes > 0 && self.sealed.is_empty() {
+                // An emptied tree keeps its root, which outweighs a short stream.
+                self.sealed = BTreeMap::new();
+            }
         }
         if self.sealed.is_empty() && goes_whole(&self.tail, self.len) {
             self.len -= mem::take(&mut self.tail).len();

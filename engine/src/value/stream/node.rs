@@ -107,7 +107,7 @@ impl Node {
         let length = head_bytes + values_bytes + if own_names { names_bytes } else { 0 };
         let more_bytes = framed::frame_bytes(length) + if first { names_bytes } else { 0 };
         if more_bytes > self.buffer.capacity() - self.buffer.len() {
-            self.buffer.reserve_exact(more_bytes + self.buffer.len() / 2);
+            self.make_room(more_bytes);
         }
         if first {
             fields.clone().for_each(|(name, _)| packed::push(&mut self.buffer, name));
@@ -124,6 +124,16 @@ impl Node {
         });
         self.len += 1;
         self.added += 1;
+    }
+
+    /// Closes the gap that trimming left, so that a short capped stream stops growing.
+    #[cold]
+    fn make_room(&mut self, more_bytes: usize) {
+        self.buffer.drain(self.names_bytes as usize..self.start as usize);
+        self.start = self.names_bytes;
+        if self.buffer.capacity() - self.buffer.len() < more_bytes + self.buffer.len() / 4 {
+            self.buffer.reserve_exact(more_bytes + self.buffer.len() / 2);
+        }
     }
 
     /// Drops the oldest entry.

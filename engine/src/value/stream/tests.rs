@@ -117,6 +117,16 @@ fn streams_waste_little() {
 }
 
 #[test]
+fn a_short_capped_stream_stays_small() {
+    let (mut stream, limits) = (Stream::default(), Limits::default());
+    for ms in 1..1000 {
+        stream.add(id(ms, 0), [(&b"field"[..], &b"sixteen bytes..."[..])].into_iter(), &limits);
+        stream.trim(Trim { keep: Keep::Newest(10), approximate: None });
+        assert!(stream.bytes() < 1200, "{} bytes", stream.bytes());
+    }
+}
+
+#[test]
 fn long_trims_and_large_groups_are_freed_in_slices() {
     let mut stream = filled(50_000);
     let mut group = Group::default();
