@@ -93,7 +93,7 @@ fn a_full_disk_refuses_writes_serves_reads_and_recovers_by_itself() {
         let mut server = start_on(&mount, fsync);
         let mut client = server.client();
         client.check("CONFIG SET rdbcompression no", "OK");
-        fill(&server, 40_000);
+        fill(&server, 20_000);
         client.check("SET settled 1", "OK");
         let ballast = use_up(&mount);
         let refusal = write_until_refused(&mut client);

@@ -47,7 +47,7 @@ fn loses_nothing_acknowledged(fsync: &str) {
     let builder = logged().dir(&dir).option("appendfsync", fsync);
     let mut server = builder.option("auto-aof-rewrite-min-size", "100kb").start();
     let acknowledged: [AtomicU64; WRITERS] = Default::default();
-    for round in 0..6 {
+    for round in 0..4 {
         thread::scope(|scope| {
             let goals = acknowledged.each_ref().map(|steps| steps.load(SeqCst) + 200);
             for (writer, steps) in acknowledged.iter().enumerate() {

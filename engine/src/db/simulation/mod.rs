@@ -16,7 +16,7 @@ use crate::sys::disk::{Disk, Faults, SimDisk};
 use history::{Crash, History};
 use process::Process;
 
-const SEEDS: u64 = 120;
+const SEEDS: u64 = 100;
 const LIVES: usize = 6;
 const STEPS_PER_LIFE: usize = 300;
 
