@@ -11,6 +11,7 @@ pub mod pubsub;
 pub mod rdb;
 pub mod record;
 pub mod reply;
+pub mod script;
 pub mod shard;
 pub mod sys;
 pub mod tx;

@@ -9,6 +9,7 @@ pub(crate) mod list;
 pub(crate) mod options;
 mod picks;
 pub(crate) mod publish;
+mod scripting;
 pub(crate) mod set;
 pub(crate) mod sort;
 pub mod spec;
@@ -45,6 +46,9 @@ pub static TABLE: LazyLock<Table<Handler>> = LazyLock::new(|| {
         list::pop::COMMANDS,
         list::push::COMMANDS,
         list::read::COMMANDS,
+        scripting::libraries::COMMANDS,
+        #[cfg(feature = "lua")]
+        scripting::lua::COMMANDS,
         sort::COMMANDS,
         stream::add::COMMANDS,
         stream::claim::COMMANDS,

@@ -63,7 +63,7 @@ impl Shards {
         let aux = [(&b"ctime"[..], ctime), (AUX_NAME, link.encode())];
         Header {
             aux: aux.map(|(name, value)| (name.into(), value.into())).into(),
-            ..Header::default()
+            functions: self.shared.common.scripts.sources(),
         }
     }
 

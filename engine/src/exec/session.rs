@@ -116,6 +116,17 @@ impl<'a> Session<'a> {
         self.loans.shared.admission(command)
     }
 
+    /// Whether a write may run now, as far as the log goes.
+    pub fn log_admission(&self) -> Admission {
+        self.loans.shared.log_admission()
+    }
+
+    /// What all shards have in common.
+    #[inline]
+    pub fn common(&self) -> &'a crate::tx::Common {
+        &self.loans.shared.common
+    }
+
     /// Every shard, by number, with all earlier turns run and handed to the log.
     pub fn shards(&mut self) -> Vec<&mut Shard> {
         self.seats().map(|seat| &mut seat.shard).collect()

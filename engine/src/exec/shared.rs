@@ -59,6 +59,7 @@ impl Shared {
             databases,
             budget: Budget::default(),
             compaction_paused: false.into(),
+            scripts: Default::default(),
             observer: OnceLock::new(),
             pubsub: Arc::default(),
         });

@@ -13,6 +13,8 @@ pub struct Settings {
     pub limits: Limits,
     /// The keyspace events to report, as a mask of [`Class`](crate::tx::Class) bits.
     pub event_classes: u16,
+    /// What scripts may use up.
+    pub scripts: crate::script::Limits,
 }
 
 /// Which keys make room for new ones. The `Volatile` policies take only keys with a deadline.

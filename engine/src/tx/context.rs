@@ -19,6 +19,8 @@ pub struct Common {
     pub budget: Budget,
     /// Set while a forked child shares the slabs, when moving an item would copy pages.
     pub compaction_paused: AtomicBool,
+    /// The scripts and the libraries of functions.
+    pub scripts: crate::script::Scripts,
     /// Who hears keyspace events.
     pub observer: OnceLock<Arc<dyn Observer>>,
     /// Who listens to which channels.

@@ -57,6 +57,12 @@ impl Tx<'_> {
         });
     }
 
+    /// Notes a change to something that is no key, so that the command is logged and saved.
+    pub fn changed_without_key(&mut self) {
+        self.shard_mut(0).changes += 1;
+        self.changed = true;
+    }
+
     /// Exchanges two databases.
     pub fn swap(&mut self, first: usize, second: usize) {
         self.change_databases(|shard| shard.swap(first, second));

@@ -1,0 +1,49 @@
+//! Scripts and libraries of functions.
+//!
+//! Libraries are data: they are always kept, logged and saved. Running anything needs the cargo
+//! feature `lua`.
+
+mod libraries;
+#[cfg(feature = "lua")]
+mod lua;
+mod shebang;
+
+use parking_lot::Mutex;
+
+pub(crate) use libraries::{Conflict, Libraries};
+#[cfg(feature = "lua")]
+pub use lua::{Busy, Call, Host, Program, Stats, run};
+pub use shebang::Flags;
+
+/// What scripts may use up.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// After this long the host is asked to tell others that a script is busy. Zero means never.
+    pub busy_after_ms: u64,
+    /// The most memory of one interpreter. Zero means a quarter of the data's limit, but at
+    /// least 64 MiB and at most 1 GiB.
+    pub memory_bytes: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { busy_after_ms: 5000, memory_bytes: 0 }
+    }
+}
+
+/// An engine's scripts and libraries. Only the token's holder takes their locks.
+#[derive(Default)]
+pub struct Scripts {
+    pub(crate) libraries: Mutex<Libraries>,
+    #[cfg(feature = "lua")]
+    pub(crate) cache: Mutex<lua::Cache>,
+    #[cfg(feature = "lua")]
+    pub(crate) status: lua::Status,
+}
+
+impl Scripts {
+    /// The source of each library, for a snapshot. A script's host must not ask for it.
+    pub fn sources(&self) -> Vec<Vec<u8>> {
+        self.libraries.lock().iter().map(|library| library.source.clone()).collect()
+    }
+}

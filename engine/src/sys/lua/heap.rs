@@ -1,0 +1,55 @@
+//! A state's allocator, and its limit.
+
+use std::alloc::{self, Layout};
+use std::cell::Cell;
+use std::ffi::c_void;
+use std::ptr;
+
+use super::Inner;
+
+/// What Lua's objects need.
+const ALIGNMENT: usize = 8;
+
+#[derive(Default)]
+pub struct Heap {
+    pub used_bytes: Cell<usize>,
+    pub limit_bytes: Cell<usize>,
+    /// Whether Lua code is running, so that an allocation may be refused.
+    pub may_refuse: Cell<bool>,
+}
+
+/// Lua's `lua_Alloc`.
+pub unsafe extern "C" fn reallocate(
+    inner: *mut c_void,
+    block: *mut c_void,
+    old_bytes: usize,
+    new_bytes: usize,
+) -> *mut c_void {
+    // SAFETY: the state was made with this pointer, which outlives it.
+    let heap = unsafe { &(*inner.cast::<Inner>()).heap };
+    let used_bytes = (heap.used_bytes.get() - old_bytes).saturating_add(new_bytes);
+    if new_bytes > old_bytes && used_bytes > heap.limit_bytes.get() && heap.may_refuse.get() {
+        return ptr::null_mut();
+    }
+    heap.used_bytes.set(used_bytes);
+    let layout = |bytes| Layout::from_size_align(bytes, ALIGNMENT).expect("the size is in range");
+    // SAFETY: Lua passes a block of ours with its size, or null with zero.
+    let moved = unsafe {
+        match (old_bytes, new_bytes) {
+            (0, 0) => return ptr::null_mut(),
+            (0, _) => alloc::alloc(layout(new_bytes)),
+            (_, 0) => {
+                alloc::dealloc(block.cast(), layout(old_bytes));
+                return ptr::null_mut();
+            }
+            _ => alloc::realloc(block.cast(), layout(old_bytes), layout(new_bytes).size()),
+        }
+    };
+    if moved.is_null() {
+        if !heap.may_refuse.get() {
+            alloc::handle_alloc_error(layout(new_bytes));
+        }
+        heap.used_bytes.set(used_bytes - new_bytes + old_bytes);
+    }
+    moved.cast()
+}
