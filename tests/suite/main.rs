@@ -16,6 +16,7 @@ mod order;
 mod pubsub;
 mod queues;
 mod sampling;
+mod scripts;
 mod settings;
 mod stock_clients;
 mod whole_kind;

@@ -72,6 +72,11 @@ fn only_reads(command: &Description) -> bool {
     is_on_data && !command.is(Flag::Writes) && !command.name.ends_with("|HELP")
 }
 
+/// Whether a script writes is up to the script.
+fn always_writes(command: &Description) -> bool {
+    command.is(Flag::Writes) && (command.group != Group::Scripting || command.name_words > 1)
+}
+
 fn present<const N: usize>(names: [(bool, &'static str); N]) -> impl Iterator<Item = &'static str> {
     names.into_iter().filter_map(|(is_present, name)| is_present.then_some(name))
 }
@@ -81,7 +86,7 @@ pub fn flags(command: &Description) -> Vec<&'static str> {
     let moves =
         |(_, shape): (_, Shape)| matches!(shape.keys, KeyShape::Counted | KeyShape::Found(_));
     let flags = present([
-        (command.is(Flag::Writes), "write"),
+        (always_writes(command), "write"),
         (only_reads(command), "readonly"),
         (command.is(Flag::DenyOom), "denyoom"),
         (command.is(Flag::Admin), "admin"),
@@ -103,7 +108,7 @@ pub fn categories(command: &Description) -> Vec<&'static str> {
     let general = present([
         (command.group == Group::Server && is_on_keyspace, "keyspace"),
         (only_reads(command), "read"),
-        (command.is(Flag::Writes), "write"),
+        (always_writes(command), "write"),
     ]);
     let special = present([
         (command.is(Flag::Admin), "admin"),

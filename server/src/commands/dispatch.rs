@@ -174,6 +174,9 @@ impl Dispatcher {
         if builtin.name == "EXEC" && client.transaction.must_wait(&mut self.worker) {
             return false;
         }
+        if builtin.is(Flag::Writes) && self.worker.admission(builtin) == Admission::Wait {
+            return false;
+        }
         let is_skipped = client.replies == Replies::SkipNext && builtin.name != "CLIENT|REPLY";
         if client.replies == Replies::SkipNext {
             client.replies = Replies::On;

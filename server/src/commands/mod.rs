@@ -11,6 +11,7 @@ mod connection;
 mod dispatch;
 pub mod info;
 mod persistence;
+mod scripts;
 mod shutdown;
 mod subscribe;
 pub mod transaction;
@@ -33,6 +34,7 @@ pub static BUILTINS: LazyLock<Table<Run>> = LazyLock::new(|| {
         connection::BUILTINS,
         info::BUILTINS,
         persistence::BUILTINS,
+        scripts::BUILTINS,
         shutdown::BUILTINS,
         subscribe::BUILTINS,
         transaction::BUILTINS,

@@ -4,7 +4,7 @@ use std::mem;
 use std::ops::Range;
 
 use evenkeel_engine::args::{Args, Request};
-use evenkeel_engine::commands::spec::{Command, KeyShape, Shape};
+use evenkeel_engine::commands::spec::{Command, Flag, KeyShape, Shape};
 use evenkeel_engine::exec::{Admission, Session, Watch, Worker};
 use evenkeel_engine::reply::Reply;
 use evenkeel_engine::tx::Read;
@@ -129,7 +129,8 @@ impl Transaction {
 
     /// Whether it writes while the log is too far behind.
     pub(super) fn must_wait(&self, worker: &mut Worker) -> bool {
-        self.queue.data_commands().any(|command| worker.admission(command) == Admission::Wait)
+        self.queue.commands.iter().any(|(found, _)| found.is(Flag::Writes))
+            && worker.writes_paused()
     }
 }
 

@@ -11,7 +11,7 @@ const IGNORED: &str = "
     activerehashing always-show-logo aof-load-corrupt-tail-max-size aof-rewrite-cpulist
     aof-rewrite-incremental-fsync aof-timestamp-enabled aof-use-rdb-preamble aof_rewrite_cpulist
     array-slice-size array-sparse-kmax array-sparse-kmin availability-zone bgsave-cpulist
-    bgsave_cpulist bio-cpulist bio_cpulist busy-reply-threshold cluster-allow-pubsubshard-when-down
+    bgsave_cpulist bio-cpulist bio_cpulist cluster-allow-pubsubshard-when-down
     cluster-allow-reads-when-down cluster-allow-replica-migration cluster-announce-bus-port
     cluster-announce-hostname cluster-announce-ip cluster-announce-port cluster-announce-tls-port
     cluster-config-file cluster-databases cluster-migration-barrier cluster-node-timeout
@@ -26,7 +26,7 @@ const IGNORED: &str = "
     latency-tracking latency-tracking-info-percentiles lazyfree-lazy-eviction lazyfree-lazy-expire
     lazyfree-lazy-server-del lazyfree-lazy-user-del lazyfree-lazy-user-flush lfu-decay-time
     lfu-log-factor list-compress-depth list-max-ziplist-entries list-max-ziplist-value
-    locale-collate log-format log-timestamp-format lookahead lua-replicate-commands lua-time-limit
+    locale-collate log-format log-timestamp-format lookahead lua-replicate-commands
     max-new-connections-per-cycle max-new-tls-connections-per-cycle maxmemory-eviction-tenacity
     maxmemory-samples min-replicas-max-lag min-slaves-max-lag mptcp no-appendfsync-on-rewrite
     oom-score-adj oom-score-adj-values prefetch-batch-max-size proc-title-template

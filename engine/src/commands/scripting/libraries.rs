@@ -44,7 +44,8 @@ fn flush(tx: &mut Tx, mode: Args) -> Result<()> {
 pub fn check_flush_mode(command: &str, mut mode: Args) -> Result<()> {
     mode.choose(&[("SYNC", ()), ("ASYNC", ())]);
     let verb = if command == "SCRIPT" { "support" } else { "supports" };
-    mode.finish().map_err(|_| Error::invalid(format!("{command} FLUSH only {verb} SYNC|ASYNC option")))
+    mode.finish()
+        .map_err(|_| Error::invalid(format!("{command} FLUSH only {verb} SYNC|ASYNC option")))
 }
 
 fn dump(tx: &mut Tx) -> Result<Vec<u8>> {
@@ -56,7 +57,9 @@ fn restore(tx: &mut Tx, payload: &[u8], mut policy: Args) -> Result<()> {
         [("APPEND", Conflict::Refuse), ("REPLACE", Conflict::Replace), ("FLUSH", Conflict::Flush)];
     let conflict = policy.choose(&policies).unwrap_or(Conflict::Refuse);
     policy.finish().map_err(|_| {
-        Error::invalid("Wrong restore policy given, value should be either FLUSH, APPEND or REPLACE.")
+        Error::invalid(
+            "Wrong restore policy given, value should be either FLUSH, APPEND or REPLACE.",
+        )
     })?;
     let sources = rdb::restore_functions(payload)
         .map_err(|_| Error::invalid("DUMP payload version or checksum are wrong"))?;

@@ -58,10 +58,14 @@ fn list(tx: &mut Tx, mut options: Args, out: &mut Reply) -> Result<()> {
             let missing = || Error::invalid("library name argument was not given");
             pattern = Some(options.pop().ok_or_else(missing)?.to_ascii_lowercase());
         } else {
-            return Err(Error::invalid(format!("Unknown argument {}", String::from_utf8_lossy(option))));
+            return Err(Error::invalid(format!(
+                "Unknown argument {}",
+                String::from_utf8_lossy(option)
+            )));
         }
     }
-    let (libraries, pattern) = (tx.common().scripts.libraries.lock(), pattern.unwrap_or(b"*".into()));
+    let (libraries, pattern) =
+        (tx.common().scripts.libraries.lock(), pattern.unwrap_or(b"*".into()));
     let is_wanted = |name: &str| glob::matches(&pattern, name.to_ascii_lowercase().as_bytes());
     let wanted: Vec<_> = libraries.iter().filter(|library| is_wanted(&library.name)).collect();
     out.array(wanted.len());

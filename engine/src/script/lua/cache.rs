@@ -49,9 +49,10 @@ impl Cache {
         if !self.scripts.contains_key(&digest) {
             let (flags, code) = shebang::of_script(source)?;
             let interpreter = self.interpreter.get_or_insert_with(Interpreter::for_scripts);
-            let code = interpreter.compile(code, "@user_script", memory_bytes).map_err(|reason| {
-                Error::invalid(format!("Error compiling script (new function): {reason}"))
-            })?;
+            let code =
+                interpreter.compile(code, "@user_script", memory_bytes).map_err(|reason| {
+                    Error::invalid(format!("Error compiling script (new function): {reason}"))
+                })?;
             status.set_script_bytes(interpreter.used_bytes());
             self.scripts.insert(digest, Script { code, flags, last_use: self.uses });
             if !stays {

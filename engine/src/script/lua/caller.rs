@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use super::{Busy, Call, Flags, Host, Program, Status};
 use crate::args::Args;
-use crate::commands::spec::{Command, Flag};
 use crate::commands;
+use crate::commands::spec::{Command, Flag};
 use crate::error::{Error, Result};
 use crate::exec::{Admission, Session};
 use crate::reply::{Protocol, Reply};
@@ -146,6 +146,7 @@ impl<'a, 's> Caller<'a, 's> {
             *self.status.busy.lock() = Some(Busy {
                 is_function: self.call.program == Program::Function,
                 command: self.call.args.into(),
+                read_only: self.call.read_only,
                 started,
                 wrote: self.wrote,
                 killed: false,

@@ -48,7 +48,11 @@ pub fn push_reply(stack: &mut Stack<'_>, bytes: &mut &[u8]) {
             let table = stack.push_table(0, count());
             for _ in 0..count() {
                 push_reply(stack, bytes);
-                if kind == b'%' { push_reply(stack, bytes) } else { stack.push_bool(true) }
+                if kind == b'%' {
+                    push_reply(stack, bytes)
+                } else {
+                    stack.push_bool(true)
+                }
                 stack.set(table);
             }
         }),
@@ -103,7 +107,8 @@ impl Writer<'_> {
         for (position, tag) in TAGS.iter().enumerate() {
             stack.push_again(FIRST_TAG + position);
             let field = stack.look_up(table);
-            let written = stack.get(field) != Value::Nil && self.tagged(stack, tag, field, depth)?;
+            let written =
+                stack.get(field) != Value::Nil && self.tagged(stack, tag, field, depth)?;
             stack.truncate(top);
             if written {
                 return Ok(());
@@ -129,23 +134,33 @@ impl Writer<'_> {
     }
 
     /// Writes a table by one of its `TAGS`. False if that field has the wrong type.
-    fn tagged(&mut self, stack: &mut Stack<'_>, tag: &str, field: Slot, depth: usize) -> Result<bool> {
+    fn tagged(
+        &mut self,
+        stack: &mut Stack<'_>,
+        tag: &str,
+        field: Slot,
+        depth: usize,
+    ) -> Result<bool> {
         match (tag, stack.get(field)) {
             ("err", Value::String(text)) => self.line(b'-', text.trim_ascii_end()),
             ("ok", Value::String(text)) => self.line(b'+', text),
             ("double", Value::Number(number)) => self.out.double(number),
             ("big_number", Value::String(text)) if self.out.is_resp3() => self.line(b'(', text),
-            ("big_number", Value::String(text)) => self.out.bulk(on_one_line(text).collect::<Vec<_>>()),
+            ("big_number", Value::String(text)) => {
+                self.out.bulk(on_one_line(text).collect::<Vec<_>>())
+            }
             ("verbatim_string", Value::Table) => {
                 let [format, text] = ["format", "string"].map(|name| stack.push_field(field, name));
-                let (Value::String(format), Value::String(text)) = (stack.get(format), stack.get(text))
+                let (Value::String(format), Value::String(text)) =
+                    (stack.get(format), stack.get(text))
                 else {
                     return Ok(false);
                 };
                 self.out.verbatim(text);
                 if self.out.is_resp3() {
                     let start = self.out.mark() - text.len() - b"txt:\r\n".len();
-                    self.out.bytes[start..start + 3].copy_from_slice(&[format, b"   "].concat()[..3]);
+                    self.out.bytes[start..start + 3]
+                        .copy_from_slice(&[format, b"   "].concat()[..3]);
                 }
             }
             ("map" | "set", Value::Table) => {
@@ -154,7 +169,11 @@ impl Writer<'_> {
                     count += 1;
                     Ok(())
                 });
-                if tag == "map" { self.out.map(count) } else { self.out.set(count) }
+                if tag == "map" {
+                    self.out.map(count)
+                } else {
+                    self.out.set(count)
+                }
                 stack.for_each(field, |stack, key| {
                     (key..key + slots).try_for_each(|slot| self.value(stack, slot, depth))
                 })?;

@@ -86,9 +86,8 @@ pub fn push_tagged(stack: &mut Stack<'_>, tag: &str, push: impl FnOnce(&mut Stac
 /// Fails if the interpreter, with `pending_bytes` more, would be over its limit.
 #[inline]
 pub fn check_memory(stack: &mut Stack<'_>, pending_bytes: usize) -> Outcome<()> {
-    let fits = |stack: &Stack<'_>| {
-        stack.used_bytes().saturating_add(pending_bytes) <= stack.limit_bytes()
-    };
+    let fits =
+        |stack: &Stack<'_>| stack.used_bytes().saturating_add(pending_bytes) <= stack.limit_bytes();
     if !fits(stack) {
         stack.collect_garbage();
         if !fits(stack) {

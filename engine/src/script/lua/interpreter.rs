@@ -25,7 +25,11 @@ const BASE: Slot = FIRST_TAG + TAGS.len() - 1;
 /// What the Lua code is running for.
 pub enum Purpose<'r, 'a, 's> {
     /// Setting up, or registering a library's functions.
-    Loading { functions: &'r mut Vec<Function>, started: Instant, timeout_ms: u64 },
+    Loading {
+        functions: &'r mut Vec<Function>,
+        started: Instant,
+        timeout_ms: u64,
+    },
     Calling(&'r mut Caller<'a, 's>),
 }
 
@@ -98,7 +102,12 @@ impl Interpreter {
         self.vm.stack().used_bytes()
     }
 
-    pub fn compile(&mut self, code: &[u8], name: &str, memory_bytes: usize) -> Result<Kept, String> {
+    pub fn compile(
+        &mut self,
+        code: &[u8],
+        name: &str,
+        memory_bytes: usize,
+    ) -> Result<Kept, String> {
         let mut stack = self.vm.stack();
         stack.set_limit_bytes(memory_bytes);
         if stack.compile(code, name.as_bytes()) {

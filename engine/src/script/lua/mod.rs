@@ -40,13 +40,13 @@ pub enum Program {
 /// One `EVAL`, `EVALSHA` or `FCALL`.
 #[derive(Clone, Copy, Debug)]
 pub struct Call<'a> {
-    /// What the argument after the command's name is.
+    /// What the first argument is.
     pub program: Program,
     /// Whether it is the `_RO` form.
     pub read_only: bool,
     /// The database that it starts in.
     pub db: usize,
-    /// The whole command: its name, the program, the number of keys, the keys, other arguments.
+    /// What follows the command's name: the program, the number of keys, the keys, other arguments.
     pub args: Args<'a>,
 }
 
@@ -85,38 +85,40 @@ pub trait Host {
     fn while_busy(&mut self) {}
 }
 
-/// Runs a script or a function, atomically, and writes its reply or its error. False if it failed.
+/// Runs a script or a function, atomically, and writes its reply. After an error, whatever it has
+/// written is to be dropped.
 ///
 /// Lua nests up to 200 C calls, which need 4 MiB of the thread's stack.
-pub fn run(session: &mut Session<'_>, host: &mut dyn Host, call: Call<'_>, out: &mut Reply) -> bool {
-    let start = out.mark();
-    out.attempt(|out| {
-        let (scripts, mut values) = (&session.common().scripts, call.args);
-        let head = values.split_off(3).ok_or(Error::Syntax)?;
-        let memory_bytes = memory_limit_bytes(session.settings());
-        if call.program == Program::Function {
-            let mut libraries = scripts.libraries.lock();
-            let (interpreter, function) = libraries.function(&head[1])?;
-            let keys = take_keys(&head[2], &mut values, Some("Bad number of keys provided"))?;
-            let mut caller = Caller::new(session, host, call, Some(function.flags))?;
-            let name = function.name.as_bytes();
-            interpreter.run(function.code, name, [keys, values], &mut caller, memory_bytes, out)
-        } else {
-            let keys = take_keys(&head[2], &mut values, None)?;
-            let mut cache = scripts.cache.lock();
-            let digest = match call.program {
-                Program::Source => cache.add(&head[1], false, &scripts.status, memory_bytes)?,
-                _ => cache::parse_digest(&head[1]).ok_or_else(cache::no_script)?,
-            };
-            let (interpreter, script) = cache.script(&digest)?;
-            let mut caller = Caller::new(session, host, call, script.flags)?;
-            let result =
-                interpreter.run(script.code, &digest, [keys, values], &mut caller, memory_bytes, out);
-            scripts.status.set_script_bytes(interpreter.used_bytes());
-            result
-        }
-    });
-    out.bytes.get(start) != Some(&b'-')
+pub fn run(
+    session: &mut Session<'_>,
+    host: &mut dyn Host,
+    call: Call<'_>,
+    out: &mut Reply,
+) -> Result<()> {
+    let (scripts, mut values) = (&session.common().scripts, call.args);
+    let head = values.split_off(2).ok_or(Error::Syntax)?;
+    let memory_bytes = memory_limit_bytes(session.settings());
+    if call.program == Program::Function {
+        let mut libraries = scripts.libraries.lock();
+        let (interpreter, function) = libraries.function(&head[0])?;
+        let keys = take_keys(&head[1], &mut values, Some("Bad number of keys provided"))?;
+        let mut caller = Caller::new(session, host, call, Some(function.flags))?;
+        let name = function.name.as_bytes();
+        interpreter.run(function.code, name, [keys, values], &mut caller, memory_bytes, out)
+    } else {
+        let keys = take_keys(&head[1], &mut values, None)?;
+        let mut cache = scripts.cache.lock();
+        let digest = match call.program {
+            Program::Source => cache.add(&head[0], false, &scripts.status, memory_bytes)?,
+            _ => cache::parse_digest(&head[0]).ok_or_else(cache::no_script)?,
+        };
+        let (interpreter, script) = cache.script(&digest)?;
+        let mut caller = Caller::new(session, host, call, script.flags)?;
+        let result =
+            interpreter.run(script.code, &digest, [keys, values], &mut caller, memory_bytes, out);
+        scripts.status.set_script_bytes(interpreter.used_bytes());
+        result
+    }
 }
 
 fn take_keys<'a>(count: &[u8], values: &mut Args<'a>, bad_count: Option<&str>) -> Result<Args<'a>> {

@@ -17,6 +17,7 @@ pub struct Busy {
     /// Whether it is a library's function.
     pub is_function: bool,
     pub(super) command: Request,
+    pub(super) read_only: bool,
     pub(super) started: Instant,
     pub(super) wrote: bool,
     pub(super) killed: bool,
@@ -120,12 +121,13 @@ impl Scripts {
         match busy {
             None => out.null(),
             Some(busy) if !busy.is_function => return Err(busy.error()),
-            Some(Busy { command, started, .. }) => {
+            Some(Busy { command, read_only, started, .. }) => {
                 out.map(3);
                 out.bulk("name");
-                out.bulk(&command.args()[1]);
+                out.bulk(&command.args()[0]);
                 out.bulk("command");
-                out.value(command.args().iter().collect::<Vec<_>>());
+                let name: &[u8] = if read_only { b"fcall_ro" } else { b"fcall" };
+                out.value([name].into_iter().chain(command.args().iter()).collect::<Vec<_>>());
                 out.bulk("duration_ms");
                 out.int(started.elapsed().as_millis());
             }

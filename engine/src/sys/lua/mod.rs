@@ -97,14 +97,17 @@ pub fn write_number(number: f64, digits: u8, out: &mut Vec<u8>) {
     }
     let (mut text, digits) = ([0_u8; 32], c_int::from(digits));
     // SAFETY: the arguments match the format, and the buffer's size is given.
-    unsafe { libc::snprintf(text.as_mut_ptr().cast(), text.len(), c"%.*g".as_ptr(), digits, number) };
+    unsafe {
+        libc::snprintf(text.as_mut_ptr().cast(), text.len(), c"%.*g".as_ptr(), digits, number)
+    };
     out.extend_from_slice(CStr::from_bytes_until_nul(&text).unwrap_or_default().to_bytes());
 }
 
 /// The number that `text` starts with, as C's `strtod` reads it, and how many bytes it takes.
 pub fn read_number(text: &[u8]) -> Option<(f64, usize)> {
     let may_belong = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
-    let word: SmallVec<[u8; 32]> = text.iter().take_while(may_belong).chain(&[0]).copied().collect();
+    let word: SmallVec<[u8; 32]> =
+        text.iter().take_while(may_belong).chain(&[0]).copied().collect();
     let (start, mut end) = (word.as_ptr().cast(), ptr::null_mut());
     // SAFETY: the word ends in a zero.
     let number = unsafe { libc::strtod(start, &mut end) };

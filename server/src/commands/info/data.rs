@@ -28,6 +28,14 @@ pub fn memory(server: &Server, session: &mut Session, report: &mut Report) {
     report.field("maxmemory_policy", Choice(&Eviction::NAMED).show(&session.settings().eviction));
     let ratio = if used_bytes == 0 { 1.0 } else { resident_bytes as f64 / used_bytes as f64 };
     report.field("mem_fragmentation_ratio", format_args!("{ratio:.2}"));
+    let scripts = server.db.common().scripts.stats();
+    report.size("used_memory_lua", scripts.script_bytes);
+    report.field("used_memory_vm_eval", scripts.script_bytes);
+    report.field("used_memory_vm_functions", scripts.library_bytes);
+    report.size("used_memory_vm_total", scripts.script_bytes + scripts.library_bytes);
+    report.field("number_of_cached_scripts", scripts.scripts);
+    report.field("number_of_functions", scripts.functions);
+    report.field("number_of_libraries", scripts.libraries);
     let records = server.clients.lock();
     let buffers = records.values().map(|record| *record.activity.lock());
     let buffer_bytes = buffers.map(|client| client.input_bytes + client.output_bytes);
@@ -35,6 +43,7 @@ pub fn memory(server: &Server, session: &mut Session, report: &mut Report) {
 }
 
 pub fn stats(server: &Server, session: &mut Session, report: &mut Report) {
+    report.field("evicted_scripts", server.db.common().scripts.stats().evicted_scripts);
     for (name, stat) in [
         ("total_connections_received", Stat::Connections),
         ("total_commands_processed", Stat::Commands),

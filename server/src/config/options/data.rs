@@ -1,6 +1,7 @@
 //! The forms that values take, and the events that they announce.
 
 use evenkeel_engine::pubsub::{Notifications, PubSub};
+use evenkeel_engine::script;
 use evenkeel_engine::shard::Settings;
 use evenkeel_engine::value::Limits;
 
@@ -44,6 +45,10 @@ impl Config {
             max_memory_bytes: self.memory.max_bytes,
             eviction: self.memory.eviction,
             event_classes: data.notifications.classes(),
+            scripts: script::Limits {
+                busy_after_ms: self.scripts.busy_after_ms,
+                memory_bytes: self.scripts.memory_bytes,
+            },
             limits: Limits {
                 hash_max_listpack_entries: data.hash_max_listpack_entries,
                 hash_max_listpack_value: data.hash_max_listpack_value,

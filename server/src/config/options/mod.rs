@@ -6,6 +6,7 @@ pub mod memory;
 pub mod network;
 pub mod persistence;
 pub mod process;
+pub mod scripts;
 
 use std::path::PathBuf;
 
@@ -31,6 +32,7 @@ groups! {
     clients: Clients,
     memory: Memory,
     data: Data,
+    scripts: Scripts,
     persistence: Persistence,
     process: Process,
 }

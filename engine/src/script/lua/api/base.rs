@@ -14,7 +14,9 @@ pub static INTERNAL: Natives = &[
     ("refuse_write", |_, _| Err(Fault::message(READ_ONLY))),
     ("refuse_read", |stack, _| {
         let name = fault::describe(stack, 2);
-        Err(Fault::message(format!("Script attempted to access nonexistent global variable '{name}'")))
+        Err(Fault::message(format!(
+            "Script attempted to access nonexistent global variable '{name}'"
+        )))
     }),
     ("is_stopping", |stack, run| {
         stack.push_bool(run.check_time().is_err());
@@ -54,7 +56,9 @@ fn handle_error(stack: &mut Stack<'_>, _: &mut Run<'_, '_, '_>) -> Outcome {
     }
     let error = stack.top();
     let mut callers = (1..=4).map_while(|level| stack.caller(level));
-    let place = callers.find_map(|caller| Some((caller.line?, caller.source)).filter(|(_, source)| source != "=[C]"));
+    let place = callers.find_map(|caller| {
+        Some((caller.line?, caller.source)).filter(|(_, source)| source != "=[C]")
+    });
     if let Some((line, source)) = place {
         stack.set_field(error, "source", |stack| stack.push_string(source));
         stack.set_field(error, "line", |stack| stack.push_number(line.into()));
@@ -93,7 +97,8 @@ fn check_pattern(stack: &mut Stack<'_>, _: &mut Run<'_, '_, '_>) -> Outcome {
     match stack.get(2) {
         Value::String(pattern)
             if pattern.len() > MAX_PATTERN_DEPTH
-                && pattern.iter().filter(|byte| b"?*+-()".contains(byte)).count() > MAX_PATTERN_DEPTH =>
+                && pattern.iter().filter(|byte| b"?*+-()".contains(byte)).count()
+                    > MAX_PATTERN_DEPTH =>
         {
             Err(Fault::message("pattern too complex"))
         }

@@ -96,7 +96,11 @@ fn write_table(stack: &mut Stack<'_>, table: Slot, depth: usize, out: &mut Vec<u
     });
     let is_array = highest == count as f64;
     let (short_tag, long_tag) = if is_array { (0x90, 0xdc) } else { (0x80, 0xde) };
-    if count < 16 { out.push(short_tag | count as u8) } else { write_length(long_tag, count, out) }
+    if count < 16 {
+        out.push(short_tag | count as u8)
+    } else {
+        write_length(long_tag, count, out)
+    }
     if !is_array {
         return stack.for_each(table, |stack, key| {
             write(stack, key, depth, out)?;
@@ -166,7 +170,9 @@ fn read(stack: &mut Stack<'_>, rest: &mut &[u8], depth: usize) -> Outcome<()> {
         0xd0..=0xd3 => {
             let bytes = 1 << (tag - 0xd0);
             let spare_bits = 64 - 8 * bytes;
-            stack.push_number(((take_integer(rest, bytes)? << spare_bits) as i64 >> spare_bits) as f64);
+            stack.push_number(
+                ((take_integer(rest, bytes)? << spare_bits) as i64 >> spare_bits) as f64,
+            );
         }
         0xd9..=0xdb => {
             let length = length(1 << (tag - 0xd9))?;

@@ -73,10 +73,15 @@ fn fields(stack: &Stack<'_>) -> Outcome<Vec<Field>> {
                 if most_alignment.is_power_of_two() {
                     continue;
                 }
-                return Err(Fault::message(format!("alignment {most_alignment} is not a power of 2")));
+                return Err(Fault::message(format!(
+                    "alignment {most_alignment} is not a power of 2"
+                )));
             }
             _ => {
-                return Err(Fault::argument(1, format!("invalid format option '{}'", char::from(letter))));
+                return Err(Fault::argument(
+                    1,
+                    format!("invalid format option '{}'", char::from(letter)),
+                ));
             }
         };
         let alignment = if letter == b'c' { 1 } else { bytes.clamp(1, most_alignment) };
@@ -136,7 +141,8 @@ fn unpack(stack: &mut Stack<'_>, run: &mut Run<'_, '_, '_>) -> Outcome {
             field.bytes = 1 + end.ok_or_else(|| Fault::message("unfinished string in data"))?;
         } else if (field.letter, field.bytes) == (b'c', 0) {
             let length = Some(stack.top()).filter(|top| *top > 0).and_then(|top| stack.number(top));
-            let length = length.ok_or_else(|| Fault::message("format 'c0' needs a previous size"))?;
+            let length =
+                length.ok_or_else(|| Fault::message("format 'c0' needs a previous size"))?;
             field.bytes = fault::truncate(length) as usize;
             stack.pop();
         }
@@ -170,7 +176,9 @@ fn read_number(field: Field, bytes: &[u8]) -> f64 {
 fn size(stack: &mut Stack<'_>, _: &mut Run<'_, '_, '_>) -> Outcome {
     let bytes = fields(stack)?.into_iter().try_fold(0, |offset, field| match field {
         Field { letter: b's', .. } => Err(Fault::argument(1, "option 's' has no fixed size")),
-        Field { letter: b'c', bytes: 0, .. } => Err(Fault::argument(1, "option 'c0' has no fixed size")),
+        Field { letter: b'c', bytes: 0, .. } => {
+            Err(Fault::argument(1, "option 'c0' has no fixed size"))
+        }
         _ => Ok(offset + field.padding_bytes(offset) + field.bytes),
     })?;
     stack.push_number(bytes as f64);

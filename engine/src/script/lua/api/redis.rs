@@ -56,7 +56,11 @@ fn take_request(stack: &mut Stack<'_>, request: &mut Request) -> Outcome<()> {
             Value::String(bytes) => request.push(bytes),
             // Adding zero drops the sign of a negative zero.
             Value::Number(number) => request.push(&Text::float(number + 0.0)),
-            _ => return Err(Fault::reply("Lua redis lib command arguments must be strings or integers")),
+            _ => {
+                return Err(Fault::reply(
+                    "Lua redis lib command arguments must be strings or integers",
+                ));
+            }
         }
     }
     stack.truncate(0);
@@ -122,7 +126,8 @@ fn log(stack: &mut Stack<'_>, _: &mut Run<'_, '_, '_>) -> Outcome {
         return Err(Fault::reply("redis.log() requires two arguments or more."));
     }
     let level = stack.number(1);
-    let level = level.ok_or_else(|| Fault::reply("First argument must be a number (log level)."))?;
+    let level =
+        level.ok_or_else(|| Fault::reply("First argument must be a number (log level)."))?;
     let words: Vec<_> = (2..=stack.top()).filter_map(|slot| fault::as_text(stack, slot)).collect();
     fault::check_size(stack, words.iter().map(|word| word.len()).sum())?;
     let line = words.join(&b' ');
@@ -158,7 +163,9 @@ fn set_protocol(stack: &mut Stack<'_>, run: &mut Run<'_, '_, '_>) -> Outcome {
 fn set_replication(stack: &mut Stack<'_>, _: &mut Run<'_, '_, '_>) -> Outcome {
     match only_integer(stack, "set_repl")? {
         3 => Ok(0),
-        0..3 => Err(Fault::reply("Only REPL_ALL is supported: every effect is logged and replicated.")),
+        0..3 => {
+            Err(Fault::reply("Only REPL_ALL is supported: every effect is logged and replicated."))
+        }
         _ => Err(Fault::reply(
             "Invalid replication flags. Use REPL_AOF, REPL_REPLICA, REPL_ALL or REPL_NONE.",
         )),

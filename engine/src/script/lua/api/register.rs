@@ -18,7 +18,9 @@ struct Given {
 
 pub fn register_function(stack: &mut Stack<'_>, run: &mut Run<'_, '_, '_>) -> Outcome {
     let Purpose::Loading { functions, .. } = &mut run.purpose else {
-        return Err(Fault::reply("redis.register_function can only be called on FUNCTION LOAD command"));
+        return Err(Fault::reply(
+            "redis.register_function can only be called on FUNCTION LOAD command",
+        ));
     };
     let Given { name, description, flags, code } = match stack.top() {
         1 => named(stack)?,
@@ -29,7 +31,8 @@ pub fn register_function(stack: &mut Stack<'_>, run: &mut Run<'_, '_, '_>) -> Ou
         },
         _ => return Err(Fault::reply("wrong number of arguments to redis.register_function")),
     };
-    let missing = |what| Fault::reply(&format!("redis.register_function must get a {what} argument"));
+    let missing =
+        |what| Fault::reply(&format!("redis.register_function must get a {what} argument"));
     let name = name.ok_or_else(|| missing("function name"))?;
     let code = code.ok_or_else(|| missing("callback"))?;
     let name = shebang::check_name(&name)?;
@@ -49,9 +52,8 @@ fn named(stack: &mut Stack<'_>) -> Outcome<Given> {
     let mut given = Given::default();
     stack.for_each(1, |stack, key| {
         let (name, value) = (fault::as_text(stack, key), key + 1);
-        let name = name.ok_or_else(|| {
-            Fault::reply("unknown argument given to redis.register_function")
-        })?;
+        let name =
+            name.ok_or_else(|| Fault::reply("unknown argument given to redis.register_function"))?;
         let name = lossy(&name).to_ascii_lowercase();
         let role = format!("{name} argument given to");
         match name.as_str() {

@@ -123,7 +123,9 @@ impl Decoder<'_> {
                 self.start = self.offset;
                 Token::Invalid(reason)
             }),
-            first @ (b't' | b'f') if self.accept(if first == b't' { b"true" } else { b"false" }) => {
+            first @ (b't' | b'f')
+                if self.accept(if first == b't' { b"true" } else { b"false" }) =>
+            {
                 stack.push_bool(first == b't');
                 Token::Boolean
             }
@@ -136,7 +138,9 @@ impl Decoder<'_> {
                     stack.push_number(number);
                     Token::Number
                 }
-                None if first == b'-' || first.is_ascii_digit() => Token::Invalid(&"invalid number"),
+                None if first == b'-' || first.is_ascii_digit() => {
+                    Token::Invalid(&"invalid number")
+                }
                 None => Token::Invalid(&"invalid token"),
             },
         }
@@ -160,7 +164,9 @@ impl Decoder<'_> {
         let digits = unsigned.iter().take_while(|byte| byte.is_ascii_digit()).count();
         let (number, bytes) = match unsigned.get(digits) {
             Some(b',' | b']' | b'}') | None if (1..16).contains(&digits) => {
-                let whole = unsigned[..digits].iter().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0'));
+                let whole = unsigned[..digits]
+                    .iter()
+                    .fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0'));
                 let sign_bytes = text.len() - unsigned.len();
                 (if sign_bytes > 0 { -(whole as f64) } else { whole as f64 }, sign_bytes + digits)
             }

@@ -56,7 +56,9 @@ impl Encoder<'_> {
             Value::Bool(false) => self.out.extend_from_slice(b"false"),
             Value::Nil | Value::Null => self.out.extend_from_slice(b"null"),
             Value::Table => self.table(stack, slot, depth + 1)?,
-            Value::Function | Value::Thread => return Err(refusal(stack, slot, "type not supported")),
+            Value::Function | Value::Thread => {
+                return Err(refusal(stack, slot, "type not supported"));
+            }
         }
         Ok(())
     }

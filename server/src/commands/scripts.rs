@@ -1,0 +1,83 @@
+//! EVAL and FCALL. The engine runs the script; this is its way to the server.
+
+use evenkeel_engine::args::Args;
+use evenkeel_engine::commands::spec::{Flag, KeyShape, Shape};
+use evenkeel_engine::exec::Session;
+use evenkeel_engine::reply::Reply;
+use evenkeel_engine::script::Program::{self, Digest, Function, Source};
+use evenkeel_engine::script::{self, Host};
+use evenkeel_engine::tx::{Read, Update};
+use evenkeel_engine::{Error, Result};
+
+use super::{ANY, Call, Found, ONE, Run, SOME, builtins};
+
+/// With these a command has the flag `Writes`, though only the script knows whether it does.
+const KEYS: Shape = SOME.with_keys::<Update>(KeyShape::Counted);
+const READ_KEYS: Shape = SOME.with_keys::<Read>(KeyShape::Counted);
+
+builtins! { Scripting;
+    /// Runs a Lua script, atomically.
+    "EVAL"(script: ONE, keys: KEYS, args: ANY) => Exclusive(|call, session, out| run(call, session, Source, false, out)), [NoScript];
+    /// Runs a Lua script that may only read.
+    "EVAL_RO"(script: ONE, keys: READ_KEYS, args: ANY) => Exclusive(|call, session, out| run(call, session, Source, true, out)), [NoScript];
+    /// Runs the kept script with this SHA-1.
+    "EVALSHA"(sha1: ONE, keys: KEYS, args: ANY) => Exclusive(|call, session, out| run(call, session, Digest, false, out)), [NoScript];
+    /// Runs a kept script that may only read.
+    "EVALSHA_RO"(sha1: ONE, keys: READ_KEYS, args: ANY) => Exclusive(|call, session, out| run(call, session, Digest, true, out)), [NoScript];
+    /// Runs a library's function, atomically.
+    "FCALL"(function: ONE, keys: KEYS, args: ANY) => Exclusive(|call, session, out| run(call, session, Function, false, out)), [NoScript];
+    /// Runs a function that has the flag `no-writes`.
+    "FCALL_RO"(function: ONE, keys: READ_KEYS, args: ANY) => Exclusive(|call, session, out| run(call, session, Function, true, out)), [NoScript];
+}
+
+fn run(
+    call: &mut Call,
+    session: &mut Session,
+    program: Program,
+    read_only: bool,
+    out: &mut Reply,
+) -> Result<()> {
+    let (db, args) = (call.client.db, call.args);
+    let result = script::run(
+        session,
+        &mut Hook { call },
+        script::Call { program, read_only, db, args },
+        out,
+    );
+    call.client.db = db;
+    result
+}
+
+/// Sees every command that a script calls.
+struct Hook<'a, 'b> {
+    call: &'a mut Call<'b>,
+}
+
+impl Host for Hook<'_, '_> {
+    fn call(
+        &mut self,
+        session: &mut Session<'_>,
+        db: &mut usize,
+        mut args: Args<'_>,
+        out: &mut Reply,
+    ) -> Option<Result<()>> {
+        let builtin = match super::BUILTINS.lookup(args)? {
+            Ok(builtin) if builtin.is(Flag::NoScript) => return Some(Err(Error::not_in_scripts())),
+            Ok(builtin) => builtin,
+            Err(error) => return Some(Err(error.in_script())),
+        };
+        args.split_off(builtin.name_words);
+        let (server, client) = (self.call.server, &mut *self.call.client);
+        let mut call = Call { server, client, args, in_exec: true };
+        let result = match builtin.run {
+            Run::Local(run) => run(&mut call, out),
+            Run::Exclusive(run) => run(&mut call, session, out),
+        };
+        *db = call.client.db;
+        Some(result)
+    }
+
+    fn permits(&mut self, _: usize, args: Args<'_>) -> Option<Result<bool>> {
+        Some(Found::lookup(args).map(|_| true))
+    }
+}
