@@ -1,1 +1,5 @@
+//! Lua scripts and functions: beside Redis, across restarts, and at their limits.
 
+mod like_redis;
+mod limits;
+mod state;
