@@ -3,6 +3,7 @@
 //! [`server`] starts one [`host`] thread for each shard. A host moves bytes between an [`io`]
 //! driver and its [`connection`]s, whose requests [`commands`] runs or passes to the engine.
 
+mod busy;
 pub mod check;
 pub mod client;
 pub mod commands;

@@ -83,6 +83,13 @@ impl Client {
         }
     }
 
+    /// The same client, on the thread and the connection that `record` names.
+    pub fn moved_to(self, record: Record) -> Self {
+        let labels = std::mem::take(&mut *self.record.labels.lock()).into();
+        let record = Arc::new(Record { id: self.record.id, labels, ..record });
+        Self { token: record.token, record, ..self }
+    }
+
     /// Whether it may only manage its subscriptions: RESP2 cannot tell a message from a reply.
     #[inline]
     pub fn only_listens(&self) -> bool {

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::os::fd::{AsRawFd, RawFd};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use evenkeel_engine::exec::WaitId;
@@ -13,7 +15,7 @@ use socket2::{SockAddr, Socket};
 
 use crate::config::options::clients::Class;
 use crate::io::Token;
-use crate::server::{Mail, Mailbox};
+use crate::server::{Mail, Mailbox, Server, Thread};
 
 /// The connected clients, by id.
 pub type Registry = Mutex<BTreeMap<u64, Arc<Record>>>;
@@ -34,6 +36,31 @@ pub struct Record {
     pub labels: Mutex<Labels>,
     /// Its state at the end of its thread's last turn with it.
     pub activity: Mutex<Activity>,
+    /// Whether its thread has nothing of its to run or send, so that a busy script's thread may
+    /// answer on its socket. It holds for whoever has that thread's `sockets`.
+    pub is_idle: AtomicBool,
+}
+
+impl Record {
+    /// The record of a client that has just connected.
+    pub fn new(
+        server: &Server,
+        thread: &Thread,
+        token: Token,
+        socket: &Socket,
+    ) -> std::io::Result<Self> {
+        let now = Instant::now();
+        Ok(Self {
+            place: Place::of(socket)?,
+            id: server.last_client_id.fetch_add(1, Relaxed) + 1,
+            token,
+            mailbox: thread.mailbox.clone(),
+            connected: now,
+            labels: Mutex::default(),
+            activity: Mutex::new(Activity::new(now)),
+            is_idle: false.into(),
+        })
+    }
 }
 
 /// The two ends of a connection.

@@ -10,6 +10,7 @@ use evenkeel_engine::tx::{Read, Update};
 use evenkeel_engine::{Error, Result};
 
 use super::{ANY, Call, Found, ONE, Run, SOME, builtins};
+use crate::busy::StandIn;
 
 /// With these a command has the flag `Writes`, though only the script knows whether it does.
 const KEYS: Shape = SOME.with_keys::<Update>(KeyShape::Counted);
@@ -40,7 +41,7 @@ fn run(
     let (db, args) = (call.client.db, call.args);
     let result = script::run(
         session,
-        &mut Hook { call },
+        &mut Hook { call, stand_in: None },
         script::Call { program, read_only, db, args },
         out,
     );
@@ -51,6 +52,7 @@ fn run(
 /// Sees every command that a script calls.
 struct Hook<'a, 'b> {
     call: &'a mut Call<'b>,
+    stand_in: Option<StandIn>,
 }
 
 impl Host for Hook<'_, '_> {
@@ -75,6 +77,10 @@ impl Host for Hook<'_, '_> {
         };
         *db = call.client.db;
         Some(result)
+    }
+
+    fn while_slow(&mut self) {
+        self.stand_in.get_or_insert_with(|| StandIn::new(self.call.server.clone())).pulse();
     }
 
     fn permits(&mut self, _: usize, args: Args<'_>) -> Option<Result<bool>> {

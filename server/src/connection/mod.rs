@@ -11,7 +11,7 @@ pub use pool::Pool;
 use pool::Queue;
 use window::Window;
 
-use crate::client::Client;
+use crate::client::{Client, Replies};
 use crate::config::options::clients::{Class, Clients};
 use crate::io::Sent;
 use crate::resp::{Limits, Parser, ProtocolError};
@@ -206,6 +206,21 @@ impl Connection {
     #[inline]
     pub fn is_answered(&self) -> bool {
         self.window.is_empty()
+    }
+
+    /// Whether, once its sendable bytes have gone, anyone could answer its next request.
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        let client = &self.client;
+        self.is_answered()
+            && self.input.is_empty()
+            && self.outlet == Outlet::Open
+            && !self.has_work_after_sending()
+            && client.authenticated
+            && client.replies == Replies::On
+            && client.wait.is_none()
+            && client.subscriber.is_none()
+            && !client.transaction.is_open()
     }
 
     /// Whether it has requests that could run now, or that the runner has declined.

@@ -5,14 +5,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use socket2::{Socket, TcpKeepalive};
 
 use super::{Host, Slot};
-use crate::client::{Activity, Client, Place, Record};
+use crate::client::{Client, Record};
 use crate::connection::Connection;
 use crate::io::Driver;
-use crate::server::{Mail, Stat};
+use crate::server::{Mail, Server, Stat};
 
 const FULL: &str = "-ERR max number of clients reached\r\n";
 const PROTECTED: &str = "-DENIED Evenkeel is running in protected mode, and has no password, so it \
@@ -21,62 +20,73 @@ const PROTECTED: &str = "-DENIED Evenkeel is running in protected mode, and has 
 /// A silent peer is given up after this many probes, spread over one more `tcp-keepalive`.
 const KEEPALIVE_PROBES: u32 = 3;
 
-impl Host {
-    /// Passes an accepted socket to the thread with the fewest, or turns it away.
-    #[cold]
-    pub(super) fn assign(&mut self, socket: Socket) {
-        let threads = &self.dispatcher.server.threads;
-        // Not the thread's copy: the client that changed an option may be the one connecting.
-        let config = self.dispatcher.server.config();
-        let connections: usize = threads.iter().map(|it| it.connections.load(Relaxed)).sum();
-        let is_protected = config.network.protected_mode && config.network.password.is_empty();
-        let refusal = match () {
-            () if connections >= config.clients.max_clients => FULL,
-            () if is_protected && !is_local(&socket) => PROTECTED,
-            () => {
-                let least = threads.iter().min_by_key(|thread| thread.connections.load(Relaxed));
-                let thread = least.expect("there is a shard");
-                thread.connections.fetch_add(1, Relaxed);
-                return thread.mailbox.post(Mail::Adopt(socket));
-            }
-        };
-        self.thread().counters.add(Stat::RejectedConnections, 1);
-        let _ = socket.send_with_flags(refusal.as_bytes(), libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL);
-    }
+/// Whether an accepted socket may come in, beside `unassigned` others. If not, it is told why.
+#[cold]
+pub fn may_enter(server: &Server, socket: &Socket, unassigned: usize) -> bool {
+    // Not a thread's copy: the client that changed an option may be the one connecting.
+    let config = server.config();
+    let connections: usize = server.threads.iter().map(|it| it.connections.load(Relaxed)).sum();
+    let is_protected = config.network.protected_mode && config.network.password.is_empty();
+    let refusal = match () {
+        () if connections + unassigned >= config.clients.max_clients => FULL,
+        () if is_protected && !is_local(socket) => PROTECTED,
+        () => return true,
+    };
+    server.shared_counters().add(Stat::RejectedConnections, 1);
+    let _ = socket.send_with_flags(refusal.as_bytes(), libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL);
+    false
+}
 
+/// Passes a socket to the thread with the fewest.
+#[cold]
+pub fn assign(server: &Server, socket: Socket, client: Option<Box<Client>>) {
+    let least = server.threads.iter().min_by_key(|thread| thread.connections.load(Relaxed));
+    let thread = least.expect("there is a shard");
+    thread.connections.fetch_add(1, Relaxed);
+    thread.mailbox.post(Mail::Adopt(socket, client));
+}
+
+impl Host {
     /// Starts serving a socket. Failing to costs only that client.
     #[cold]
-    pub(super) fn adopt(&mut self, socket: Socket, driver: &mut impl Driver) {
-        if let Err(error) = self.try_adopt(socket, driver) {
+    pub(super) fn adopt(
+        &mut self,
+        socket: Socket,
+        client: Option<Box<Client>>,
+        driver: &mut impl Driver,
+    ) {
+        if let Err(error) = self.try_adopt(socket, client, driver) {
             tracing::warn!("Cannot set up a connection: {error}");
             self.thread().connections.fetch_sub(1, Relaxed);
         }
     }
 
-    fn try_adopt(&mut self, socket: Socket, driver: &mut impl Driver) -> io::Result<()> {
-        let (server, place) = (&self.dispatcher.server, Place::of(&socket)?);
+    fn try_adopt(
+        &mut self,
+        socket: Socket,
+        client: Option<Box<Client>>,
+        driver: &mut impl Driver,
+    ) -> io::Result<()> {
+        let server = &self.dispatcher.server;
+        let token = self.slots.free.pop().unwrap_or_else(|| self.slots.all.unused());
+        let record = Record::new(server, self.thread(), token, &socket)?;
         let config = server.config();
-        if let (seconds @ 1.., false) = (config.network.keepalive_s, place.is_unix) {
+        if let (seconds @ 1.., false) = (config.network.keepalive_s, record.place.is_unix) {
             let interval = Duration::from_secs(seconds.div_ceil(KEEPALIVE_PROBES.into()));
             let probes = TcpKeepalive::new().with_interval(interval).with_retries(KEEPALIVE_PROBES);
             socket.set_tcp_keepalive(&probes.with_time(Duration::from_secs(seconds)))?;
         }
-        let token = self.slots.free.pop().unwrap_or_else(|| self.slots.all.unused());
         driver.attach(token, socket)?;
 
-        let record = Arc::new(Record {
-            id: server.last_client_id.fetch_add(1, Relaxed) + 1,
-            token,
-            mailbox: self.thread().mailbox.clone(),
-            place,
-            connected: self.now,
-            labels: Mutex::default(),
-            activity: Mutex::new(Activity::new(self.now)),
-        });
+        let client = match client {
+            Some(client) => client.moved_to(record),
+            None => Client::new(Arc::new(record), config.network.password.is_empty()),
+        };
+        let record = &client.record;
         tracing::debug!("Accepted client {} at {}", record.id, record.place.address);
         server.clients.lock().insert(record.id, record.clone());
         self.thread().counters.add(Stat::Connections, 1);
-        let connection = Connection::new(Client::new(record, config.network.password.is_empty()));
+        let connection = Connection::new(client);
         let (heard_at, deadline) = (self.now, None);
         let slot = Slot { connection, is_touched: false, is_receiving: true, heard_at, deadline };
         self.slots.all.insert(token, slot);

@@ -26,7 +26,7 @@ impl Host {
         let mut has_messages = false;
         for mail in self.thread().mailbox.take() {
             match mail {
-                Mail::Adopt(socket) => self.adopt(socket, driver),
+                Mail::Adopt(socket, client) => self.adopt(socket, client, driver),
                 Mail::Kill(token) => self.close(token, driver)?,
                 Mail::Unblock { token, withdrawn, with_error } => {
                     let ending = if with_error { Ending::Error } else { Ending::Timeout };

@@ -1,12 +1,13 @@
 //! One shard's thread: its loop over sockets, mail, timers and the engine.
 
-mod admit;
+pub mod admit;
 mod mail;
 mod settle;
 mod timers;
 
 use std::convert::Infallible;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::Sender;
 use std::task::Waker;
 use std::time::{Duration, Instant};
@@ -103,14 +104,24 @@ impl Host {
     /// Serves until the process ends: other threads may need its shard until then.
     pub fn run(mut self, mut driver: impl Driver) -> io::Result<Infallible> {
         driver.accept()?;
+        let server = self.dispatcher.server.clone();
+        let sockets = &server.threads[self.index].sockets;
+        let mut at_sockets = sockets.lock();
         loop {
             self.exchange(&mut driver)?;
+            let has_arrivals = self.note_arrivals(&driver);
+            drop(at_sockets);
+            if !has_arrivals && server.db.common().scripts.is_slow() {
+                // Requests stay in their sockets meanwhile, where the script's thread can answer them.
+                self.dispatcher.worker.session(|_| ());
+            }
             self.now = Instant::now();
             self.read_mail(&mut driver)?;
             driver.events(|event| self.handle(event))?;
             self.run_backlogs();
             self.run_timers(&mut driver)?;
             self.poll_engine();
+            at_sockets = sockets.lock();
             self.settle(&mut driver)?;
             self.report_traffic();
         }
@@ -130,6 +141,18 @@ impl Host {
         };
         let sendable = |token| Some((token, self.slots.all.get(token)?.connection.sendable()));
         driver.exchange(self.sending.drain(..).filter_map(sendable), timeout)
+    }
+
+    /// Takes the idle mark from connections that the exchange has found work for. True if it has.
+    fn note_arrivals(&self, driver: &impl Driver) -> bool {
+        let mut any = false;
+        driver.pending(|token| {
+            any = true;
+            if let Some(slot) = self.slots.all.get(token) {
+                slot.connection.client.record.is_idle.store(false, Relaxed);
+            }
+        });
+        any
     }
 
     #[inline]
@@ -160,7 +183,9 @@ impl Host {
                 // At once, before another client of this turn can feed it.
                 mail::drop_abandoned_wait(&mut slot.connection, &mut self.dispatcher.worker);
             }
-            Event::Accepted(socket) => self.assign(socket),
+            Event::Accepted(socket) if admit::may_enter(&self.dispatcher.server, &socket, 0) => {
+                admit::assign(&self.dispatcher.server, socket, None);
+            }
             Event::AcceptFailed(error) => {
                 tracing::warn!("Cannot accept a connection: {error}");
                 self.timers.retry_accepting(self.now);

@@ -54,6 +54,7 @@ impl Host {
             self.timers.want_sweep(self.now);
         }
 
+        connection.client.record.is_idle.store(connection.is_idle(), Relaxed);
         let mut activity = connection.client.record.activity.lock();
         connection.client.describe(&mut activity);
         (activity.input_bytes, activity.output_bytes) = connection.held_bytes();

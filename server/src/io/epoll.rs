@@ -179,6 +179,13 @@ impl Driver for Epoll {
         Ok(())
     }
 
+    fn pending(&self, visit: impl FnMut(Token)) {
+        let short = self.sent.iter().filter(|(_, outcome)| !matches!(outcome, Sent::All(_)));
+        let ready = self.ready[..self.ready_count].iter().map(EpollEvent::data);
+        let ready = ready.filter(|data| data >> Token::BITS == STREAM).map(Token::from_bits);
+        short.map(|(token, _)| *token).chain(ready).for_each(visit);
+    }
+
     fn events(&mut self, mut handle: impl FnMut(Event<'_>)) -> io::Result<()> {
         self.sent.drain(..).for_each(|(token, outcome)| handle(Event::Sent(token, outcome)));
         for index in 0..std::mem::take(&mut self.ready_count) {

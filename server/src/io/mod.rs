@@ -71,6 +71,9 @@ pub trait Driver {
         timeout: Option<Duration>,
     ) -> io::Result<()>;
 
+    /// Visits the sockets on which the last exchange received something, or sent short.
+    fn pending(&self, visit: impl FnMut(Token));
+
     /// Hands over what the last exchange found, the outcomes of its sends first.
     fn events(&mut self, handle: impl FnMut(Event<'_>)) -> io::Result<()>;
 }

@@ -274,6 +274,16 @@ impl Driver for Uring {
         Ok(())
     }
 
+    fn pending(&self, mut visit: impl FnMut(Token)) {
+        for data in self.completions.iter().map(cqueue::Entry::user_data) {
+            match data >> Token::BITS {
+                RECEIVE => visit(Token::from_bits(data)),
+                SEND => visit(self.sent[Token::from_bits(data).bits() as usize].0),
+                _ => {}
+            }
+        }
+    }
+
     fn events(&mut self, mut handle: impl FnMut(Event<'_>)) -> io::Result<()> {
         // Queueing an operation may collect more completions, so these loops go by index.
         for index in 0..self.completions.len() {

@@ -9,6 +9,7 @@ use evenkeel_engine::reply::Reply;
 use parking_lot::Mutex;
 use socket2::Socket;
 
+use crate::client::Client;
 use crate::io::{Bell, Token};
 
 /// Writes one reply, on the client's thread and in its protocol.
@@ -17,8 +18,8 @@ pub type Answer = Box<dyn FnOnce(&mut Reply) + Send>;
 /// Something for a thread to do. A connection has few of each kind on their way at once, so
 /// `maxclients` bounds a mailbox.
 pub enum Mail {
-    /// Serve this new connection.
-    Adopt(Socket),
+    /// Serve this new connection. It has a client already if it came while a script was busy.
+    Adopt(Socket, Option<Box<Client>>),
     /// Close a connection now.
     Kill(Token),
     /// End a client's wait as a timeout would, or with an error.

@@ -17,6 +17,7 @@ use evenkeel_engine::Db;
 use evenkeel_engine::pubsub::PubSub;
 pub use mailbox::{Answer, Mail, Mailbox};
 use parking_lot::{Mutex, RwLock};
+use socket2::Socket;
 pub use start::run;
 pub use stats::{Counters, Samples, Stat};
 pub use stop::Stop;
@@ -34,6 +35,8 @@ pub struct Thread {
     pub mailbox: Arc<Mailbox>,
     /// How many connections it has, those in its mail included.
     pub connections: AtomicUsize,
+    /// Held while it sends and receives. Whoever else holds it may use its idle connections.
+    pub sockets: Mutex<()>,
     /// What it has counted.
     pub counters: Counters,
 }
@@ -44,6 +47,8 @@ pub struct Server {
     pub db: Db,
     /// One for each shard.
     pub threads: Vec<Thread>,
+    /// Where clients connect. The first thread accepts for all.
+    pub listeners: Vec<Arc<Socket>>,
     /// The connected clients.
     pub clients: Registry,
     /// The id of the latest client.
@@ -61,15 +66,22 @@ pub struct Server {
 }
 
 impl Server {
-    fn new(db: Db, shards: usize, config: Config, stops: Sender<Stop>) -> io::Result<Self> {
+    fn new(
+        db: Db,
+        shards: usize,
+        listeners: Vec<Arc<Socket>>,
+        config: Config,
+        stops: Sender<Stop>,
+    ) -> io::Result<Self> {
         let thread = |_| {
-            let (connections, counters) = Default::default();
-            Ok(Thread { mailbox: Arc::new(Mailbox::new()?), connections, counters })
+            let (connections, sockets, counters) = Default::default();
+            Ok(Thread { mailbox: Arc::new(Mailbox::new()?), connections, sockets, counters })
         };
         let random = RandomState::new();
         Ok(Self {
             db,
             threads: (0..shards).map(thread).collect::<io::Result<_>>()?,
+            listeners,
             clients: Registry::default(),
             last_client_id: AtomicU64::new(0),
             samples: Mutex::default(),

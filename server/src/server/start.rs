@@ -83,8 +83,8 @@ fn serve(mut config: Config, signals: SigSet) -> io::Result<()> {
     config.configure_pubsub(&db.common().pubsub);
     let _pid_file = config.process.pid_file.clone().and_then(write_pid_file);
 
-    let server = Arc::new(Server::new(db, cpus.len(), config, stops)?);
-    start_threads(&server, workers, &cpus, listeners)?;
+    let server = Arc::new(Server::new(db, cpus.len(), listeners, config, stops)?);
+    start_threads(&server, workers, &cpus)?;
     tracing::info!("Ready to accept connections: {} shards on {}", cpus.len(), server.io_backend());
     system::notify_supervisor("READY=1");
     stop::supervise(&server, &requested_stops)
@@ -120,17 +120,12 @@ fn watch_signals(signals: SigSet, stops: Sender<Stop>) -> io::Result<()> {
 }
 
 /// Returns once every thread has its driver. The first one accepts for all.
-fn start_threads(
-    server: &Arc<Server>,
-    workers: Vec<Worker>,
-    cpus: &[usize],
-    mut listeners: Vec<Arc<Socket>>,
-) -> io::Result<()> {
+fn start_threads(server: &Arc<Server>, workers: Vec<Worker>, cpus: &[usize]) -> io::Result<()> {
     let (report, reports) = mpsc::channel();
     let agreed = Arc::new(Barrier::new(cpus.len()));
     for (index, (worker, &cpu)) in workers.into_iter().zip(cpus).enumerate() {
         let (server, agreed, report) = (server.clone(), agreed.clone(), report.clone());
-        let listeners = std::mem::take(&mut listeners);
+        let listeners = if index == 0 { server.listeners.clone() } else { Vec::new() };
         let builder = thread::Builder::new().name(format!("shard-{index}")).stack_size(STACK_BYTES);
         builder.spawn(move || {
             let pinned = system::pin(cpu).map_err(about(format!("cpus: cannot run on CPU {cpu}")));

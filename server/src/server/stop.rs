@@ -21,6 +21,8 @@ pub struct Stop {
     pub save: Option<bool>,
     /// Whether to exit even if the data cannot be saved.
     pub force: bool,
+    /// Whether a script has the token and never gives it back, so that nothing can be finished.
+    pub abandons_script: bool,
     /// The client to tell if the server goes on.
     pub requester: Option<Deferred>,
 }
@@ -31,6 +33,10 @@ pub(super) fn supervise(server: &Server, stops: &Receiver<Stop>) -> io::Result<(
         sample(server);
         let Ok(stop) = stops.recv_timeout(SAMPLE_PERIOD) else { continue };
         tracing::info!("Shutting down");
+        if stop.abandons_script {
+            tracing::warn!("Abandoning a busy script, none of whose writes are kept");
+            return Ok(());
+        }
         if let Err(error) = persistence::prepare_exit(server, stop.save) {
             tracing::error!("Cannot save the data: {error}");
             if !stop.force {

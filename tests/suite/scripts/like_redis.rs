@@ -5,7 +5,9 @@ use evenkeel_tests::{Command, Contents, Peer, Server, show, split};
 fn assert_like_redis(commands: &[Command]) {
     let (ours, theirs) = (Server::builder().shards(4).start(), Peer::Redis.builder().start());
     let mut mismatches = Vec::new();
-    for mut clients in [[ours.client(), theirs.client()], [ours.client().resp3(), theirs.client().resp3()]] {
+    for mut clients in
+        [[ours.client(), theirs.client()], [ours.client().resp3(), theirs.client().resp3()]]
+    {
         for command in commands {
             let [ours, theirs] = clients.each_mut().map(|client| client.call(command).to_string());
             if ours != theirs {

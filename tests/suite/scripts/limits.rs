@@ -11,9 +11,15 @@ fn greedy_scripts_fail_alone() {
     for (script, error) in [
         ("local t = {} for i = 1, 1e9 do t[i] = {} end", "not enough memory"),
         ("return string.rep('x', 2^30)", "not enough memory"),
-        ("local t = {} for i = 1, 99 do redis.call('append', 'big', 'x') t[i] = redis.call('get', 'big') end", "not enough memory"),
+        (
+            "local t = {} for i = 1, 99 do redis.call('append', 'big', 'x') t[i] = redis.call('get', 'big') end",
+            "not enough memory",
+        ),
         ("return cjson.decode('[' .. string.rep('[],', 1e5) .. '1]')", "not enough memory"),
-        ("return cmsgpack.unpack('\\220\\255\\255' .. string.rep('\\144', 65535))", "not enough memory"),
+        (
+            "return cmsgpack.unpack('\\220\\255\\255' .. string.rep('\\144', 65535))",
+            "not enough memory",
+        ),
         (&format!("{shared} return cjson.encode(t)"), "not enough memory"),
         (&format!("{shared} return cmsgpack.pack(t)"), "not enough memory"),
         (&format!("{shared} return t"), "larger than its memory limit"),

@@ -5,7 +5,9 @@ use std::thread;
 use evenkeel_tests::{Contents, Peer, Server, Value};
 
 fn load(name: &str) -> String {
-    format!(r##"FUNCTION LOAD "#!lua name={name}\nredis.register_function('{name}', function() return '{name}' end)""##)
+    format!(
+        r##"FUNCTION LOAD "#!lua name={name}\nredis.register_function('{name}', function() return '{name}' end)""##
+    )
 }
 
 #[test]
@@ -18,7 +20,9 @@ fn undeclared_keys_on_all_shards_change_atomically() {
                 let mut client = server.client();
                 for _ in 0..200 {
                     client.run(r#"EVAL "for i = 1, 8 do redis.call('incr', 'n' .. i) end" 0"#);
-                    let Value::Array(counts) = client.run(&format!("MGET {keys}")) else { panic!() };
+                    let Value::Array(counts) = client.run(&format!("MGET {keys}")) else {
+                        panic!()
+                    };
                     assert!(counts.iter().all(|count| *count == counts[0]), "{counts:?}");
                 }
             });
@@ -57,7 +61,8 @@ fn libraries_travel_to_redis_and_back() {
     for (name, from, to) in [("out", &ours, &theirs), ("back", &theirs, &ours)] {
         from.client().run(&load(name));
         let Value::Bulk(dump) = from.client().run("FUNCTION DUMP") else { panic!() };
-        let restore = |policy: &[u8]| to.client().call(&[b"FUNCTION", &b"RESTORE"[..], &dump, policy]);
+        let restore =
+            |policy: &[u8]| to.client().call(&[b"FUNCTION", &b"RESTORE"[..], &dump, policy]);
         assert_eq!(restore(b"REPLACE").to_string(), "OK");
         assert!(restore(b"APPEND").to_string().contains("already exists"));
         assert_eq!(restore(b"FLUSH").to_string(), "OK");

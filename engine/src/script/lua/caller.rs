@@ -11,8 +11,10 @@ use crate::error::{Error, Result};
 use crate::exec::{Admission, Session};
 use crate::reply::{Protocol, Reply};
 
-/// When a script counts as slow, and how often the host is called once it is busy.
+/// When a script counts as slow, and how often its host is then called.
 const PULSE: Duration = Duration::from_millis(2);
+/// These are no writes, and yet they reach subscribers or the log.
+const HAVE_EFFECTS: [&str; 3] = ["PUBLISH", "SPUBLISH", "PFCOUNT"];
 
 pub struct Caller<'a, 's> {
     session: &'a mut Session<'s>,
@@ -78,6 +80,9 @@ impl<'a, 's> Caller<'a, 's> {
         if command.is(Flag::NoScript) {
             return Err(Error::not_in_scripts());
         }
+        if self.read_only && (command.is(Flag::Writes) || HAVE_EFFECTS.contains(&command.name)) {
+            return Err(Error::invalid("Write commands are not allowed from read-only scripts."));
+        }
         if command.is(Flag::Writes) {
             self.admit_write(command)?;
         }
@@ -92,9 +97,6 @@ impl<'a, 's> Caller<'a, 's> {
     /// Once a script has written, nothing is refused: it could not be undone.
     #[inline]
     fn admit_write(&mut self, command: &Command) -> Result<()> {
-        if self.read_only {
-            return Err(Error::invalid("Write commands are not allowed from read-only scripts."));
-        }
         if self.wrote {
             return Ok(());
         }
@@ -152,8 +154,8 @@ impl<'a, 's> Caller<'a, 's> {
                 killed: false,
             });
         }
+        self.host.while_slow();
         if self.is_busy {
-            self.host.while_busy();
             self.killed = self.status.busy.lock().as_ref().is_some_and(|busy| busy.killed);
         }
     }

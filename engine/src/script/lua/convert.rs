@@ -142,7 +142,7 @@ impl Writer<'_> {
         depth: usize,
     ) -> Result<bool> {
         match (tag, stack.get(field)) {
-            ("err", Value::String(text)) => self.line(b'-', text.trim_ascii_end()),
+            ("err", Value::String(text)) => self.line(b'-', without_line_end(text)),
             ("ok", Value::String(text)) => self.line(b'+', text),
             ("double", Value::Number(number)) => self.out.double(number),
             ("big_number", Value::String(text)) if self.out.is_resp3() => self.line(b'(', text),
@@ -188,6 +188,11 @@ impl Writer<'_> {
         self.out.bytes.extend(on_one_line(text));
         self.out.bytes.extend_from_slice(b"\r\n");
     }
+}
+
+/// An error's text, without the line breaks that it may end in.
+pub fn without_line_end(text: &[u8]) -> &[u8] {
+    &text[..text.iter().rposition(|byte| !b"\r\n".contains(byte)).map_or(0, |last| last + 1)]
 }
 
 fn on_one_line(text: &[u8]) -> impl Iterator<Item = u8> {

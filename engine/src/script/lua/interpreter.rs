@@ -66,6 +66,8 @@ impl Run<'_, '_, '_> {
 pub struct Interpreter {
     vm: Vm,
     tools: Tools,
+    /// The least memory that it has used since it was last swept.
+    swept_bytes: usize,
     /// For a library: the function that swaps the globals of loading for those of running.
     finish_loading: Option<Kept>,
 }
@@ -80,7 +82,8 @@ impl Interpreter {
     }
 
     fn new(is_library: bool) -> Self {
-        let mut this = Self { vm: Vm::new(), tools: Tools::default(), finish_loading: None };
+        let mut this =
+            Self { vm: Vm::new(), tools: Tools::default(), swept_bytes: 0, finish_loading: None };
         let mut stack = this.vm.stack();
         stack.set_limit_bytes(usize::MAX);
         api::install(&mut stack);
@@ -108,14 +111,27 @@ impl Interpreter {
         name: &str,
         memory_bytes: usize,
     ) -> Result<Kept, String> {
+        self.prepare(memory_bytes);
         let mut stack = self.vm.stack();
-        stack.set_limit_bytes(memory_bytes);
         if stack.compile(code, name.as_bytes()) {
             return Ok(stack.keep());
         }
         let reason = fault::describe(&stack, stack.top());
         stack.pop();
         Err(reason)
+    }
+
+    /// Lua does not collect when memory is short, so earlier scripts' garbage must not count.
+    #[inline]
+    fn prepare(&mut self, memory_bytes: usize) {
+        let mut stack = self.vm.stack();
+        stack.truncate(BASE);
+        stack.set_limit_bytes(memory_bytes);
+        self.swept_bytes = self.swept_bytes.min(stack.used_bytes());
+        if stack.used_bytes() - self.swept_bytes > memory_bytes / 8 {
+            stack.collect_garbage();
+            self.swept_bytes = stack.used_bytes();
+        }
     }
 
     pub fn discard(&mut self, code: Kept) {
@@ -153,9 +169,8 @@ impl Interpreter {
         memory_bytes: usize,
         out: &mut Reply,
     ) -> Result<()> {
+        self.prepare(memory_bytes);
         let (mut stack, is_function) = (self.vm.stack(), self.finish_loading.is_some());
-        stack.truncate(BASE);
-        stack.set_limit_bytes(memory_bytes);
         stack.push_kept(code);
         for (values, name) in inputs.into_iter().zip(INPUT_NAMES) {
             if is_function {

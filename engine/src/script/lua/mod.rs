@@ -81,8 +81,9 @@ pub trait Host {
         Ok(())
     }
 
-    /// Called every few milliseconds once the script is [`Busy`].
-    fn while_busy(&mut self) {}
+    /// Called every few milliseconds while a script lasts, so that the host can answer others
+    /// once it is [`Busy`].
+    fn while_slow(&mut self) {}
 }
 
 /// Runs a script or a function, atomically, and writes its reply. After an error, whatever it has

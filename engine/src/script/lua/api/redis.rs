@@ -98,8 +98,7 @@ fn error_reply(stack: &mut Stack<'_>, _: &mut Run<'_, '_, '_>) -> Outcome {
             let text = text.strip_prefix(b"-").unwrap_or(&text);
             // The first word is the code, unless it is the only one.
             let code: &[u8] = if text.contains(&b' ') { b"" } else { b"ERR " };
-            let end = text.iter().rposition(|byte| !b"\r\n".contains(byte));
-            Fault::Reply([code, &text[..end.map_or(0, |last| last + 1)]].concat().into())
+            Fault::Reply([code, convert::without_line_end(text)].concat().into())
         },
     );
     returned(stack, fault)
