@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::tx::Tx;
 
 pub struct Library {
+    #[cfg(feature = "lua")]
     pub name: String,
     pub source: Vec<u8>,
     #[cfg(feature = "lua")]
@@ -50,6 +51,7 @@ impl Libraries {
                 return Err(Error::invalid(format!("Library '{name}' already exists")));
             }
             let library = Library {
+                #[cfg(feature = "lua")]
                 name: name.clone(),
                 source: source.to_vec(),
                 #[cfg(feature = "lua")]
