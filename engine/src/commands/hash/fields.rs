@@ -59,6 +59,8 @@ impl Dialect {
                 }
                 fields = Some(self.take_fields(&mut args)?);
             } else if !option(&mut args)? {
+                // Redis quotes a word only up to its first zero byte.
+                let word = word.split(|&byte| byte == 0).next().unwrap_or_default();
                 return Err(Error::invalid(format!(
                     "unknown argument: {}",
                     String::from_utf8_lossy(word)
