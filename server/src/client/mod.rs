@@ -57,8 +57,9 @@ pub struct Client {
     pub is_leaving: bool,
     /// The name of its latest command.
     pub last_command: &'static str,
-    /// A copy of the record's, which is in another cache line.
-    token: Token,
+    /// What [`Self::caller`] gave after its latest change. Building that anew for each command
+    /// stalls the processor, which cannot forward narrow stores to a wide load.
+    pub(crate) settled_caller: exec::Client,
     deferrals: u64,
 }
 
@@ -66,7 +67,7 @@ impl Client {
     /// A client that has just connected.
     pub fn new(record: Arc<Record>, authenticated: bool) -> Self {
         Self {
-            token: record.token,
+            settled_caller: exec::Client { tag: record.token.bits(), ..Default::default() },
             record,
             db: 0,
             protocol: Protocol::Resp2,
@@ -105,8 +106,13 @@ impl Client {
     /// How the engine knows it. Replies to a muted command are dropped on delivery.
     #[inline]
     pub fn caller(&self, is_muted: bool) -> exec::Client {
-        let tag = self.token.bits() | if is_muted { MUTED } else { 0 };
+        let tag = self.settled_caller.tag & !MUTED | if is_muted { MUTED } else { 0 };
         exec::Client { tag, db: self.db, protocol: self.protocol, no_touch: self.no_touch }
+    }
+
+    /// Brings `settled_caller` up to date.
+    pub(crate) fn settle_caller(&mut self) {
+        self.settled_caller = self.caller(self.replies != Replies::On);
     }
 
     /// Its subscriptions, to change.

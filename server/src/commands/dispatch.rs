@@ -77,18 +77,18 @@ impl Runner for Dispatcher {
 
     #[inline]
     fn run(&mut self, client: &mut Client, args: Args<'_>) -> bool {
-        let is_skipped = client.replies == Replies::SkipNext;
         let taken = match Found::lookup(args).and_then(|found| self.permit(client, found)) {
             _ if self.is_finishing => false,
-            Err(error) => return self.reject(client, args, &error),
+            Err(error) => self.reject(client, args, &error),
             Ok(found) if client.transaction.is_open() && !found.is(Flag::Unqueued) => {
                 self.queue(client, found, args)
             }
             Ok(Found::Data(command)) => self.push(client, command, args),
             Ok(Found::Builtin(builtin)) => return self.call(client, builtin, args),
         };
-        if is_skipped && taken {
+        if taken && client.replies == Replies::SkipNext {
             client.replies = Replies::On;
+            client.settle_caller();
         }
         taken
     }
@@ -119,17 +119,18 @@ impl Dispatcher {
 
     #[inline]
     fn push(&mut self, client: &mut Client, command: &'static Command, args: Args<'_>) -> bool {
-        let is_muted = client.replies != Replies::On;
-        let (what, timeout_ms) = match self.worker.push(client.caller(is_muted), command, args) {
+        let (what, timeout_ms) = match self.worker.push(client.settled_caller, command, args) {
             Pushed::Accepted => return true,
             Pushed::Paused => return false,
             Pushed::Blocked { wait, timeout_ms } => (WaitFor::Keys(wait), timeout_ms),
             Pushed::Working(wait) => (WaitFor::Job(wait), 0),
         };
+        let is_muted = client.replies != Replies::On;
         client.wait.insert(Wait::new(what, Duration::from_millis(timeout_ms))).is_muted = is_muted;
         true
     }
 
+    #[inline(never)]
     fn queue(&mut self, client: &mut Client, found: Found, args: Args<'_>) -> bool {
         if found.is(Flag::NoMulti) {
             let error = Error::invalid("Command not allowed inside a transaction");
@@ -141,18 +142,14 @@ impl Dispatcher {
             return self.reject(client, args, &error);
         }
         client.transaction.queue(found, args);
-        let caller = client.caller(client.replies != Replies::On);
-        self.worker.reply(caller, |out| out.bytes.extend_from_slice(b"+QUEUED\r\n"));
+        self.worker.reply(client.settled_caller, |out| out.bytes.extend_from_slice(b"+QUEUED\r\n"));
         true
     }
 
     /// Answers with an error a command that did not run. That dooms an open transaction.
     #[cold]
     fn reject(&mut self, client: &mut Client, mut args: Args<'_>, error: &Error) -> bool {
-        let caller = client.caller(client.replies != Replies::On);
-        if client.replies == Replies::SkipNext {
-            client.replies = Replies::On;
-        }
+        let caller = client.settled_caller;
         if args.accept("POST") || args.accept("Host:") {
             // A web page can make a browser send commands here, in the body of a request.
             tracing::warn!("Dropped an HTTP request from {}", client.record.place.address);
@@ -198,6 +195,7 @@ impl Dispatcher {
                 answer(&mut call, out, is_muted, |call, out| run(call, session, out));
             }),
         }
+        client.settle_caller();
         true
     }
 }

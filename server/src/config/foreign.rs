@@ -13,10 +13,16 @@ const IGNORED: &str = "
     array-slice-size array-sparse-kmax array-sparse-kmin availability-zone bgsave-cpulist
     bgsave_cpulist bio-cpulist bio_cpulist cluster-allow-pubsubshard-when-down
     cluster-allow-reads-when-down cluster-allow-replica-migration cluster-announce-bus-port
-    cluster-announce-hostname cluster-announce-ip cluster-announce-port cluster-announce-tls-port
-    cluster-config-file cluster-databases cluster-migration-barrier cluster-node-timeout
-    cluster-port cluster-preferred-endpoint-type cluster-replica-no-failover
-    cluster-replica-validity-factor cluster-require-full-coverage cluster-slot-stats-enabled
+    cluster-announce-client-ipv4 cluster-announce-client-ipv6 cluster-announce-client-port
+    cluster-announce-client-tls-port cluster-announce-hostname cluster-announce-human-nodename
+    cluster-announce-ip cluster-announce-port cluster-announce-tls-port cluster-blacklist-ttl
+    cluster-compatibility-sample-ratio cluster-config-file cluster-config-save-behavior
+    cluster-databases cluster-link-sendbuf-limit cluster-manual-failover-timeout
+    cluster-migration-barrier cluster-node-timeout cluster-port cluster-preferred-endpoint-type
+    cluster-replica-no-failover cluster-replica-validity-factor cluster-require-full-coverage
+    cluster-slave-no-failover cluster-slave-validity-factor
+    cluster-slot-migration-handoff-max-lag-bytes cluster-slot-migration-log-max-len
+    cluster-slot-migration-write-pause-timeout cluster-slot-stats-enabled
     commandlog-execution-slower-than commandlog-large-reply-max-len commandlog-large-request-max-len
     commandlog-reply-larger-than commandlog-request-larger-than commandlog-slow-execution-max-len
     crash-log-enabled crash-memcheck-enabled disable-thp dual-channel-replication-enabled dynamic-hz
@@ -30,17 +36,18 @@ const IGNORED: &str = "
     max-new-connections-per-cycle max-new-tls-connections-per-cycle maxmemory-eviction-tenacity
     maxmemory-samples min-replicas-max-lag min-slaves-max-lag mptcp no-appendfsync-on-rewrite
     oom-score-adj oom-score-adj-values prefetch-batch-max-size proc-title-template
-    rdb-del-sync-files rdb-save-incremental-fsync rdb-version-check rdbchecksum repl-backlog-size
-    repl-backlog-ttl repl-disable-tcp-nodelay repl-diskless-load repl-diskless-sync
-    repl-diskless-sync-delay repl-diskless-sync-max-replicas repl-mptcp repl-ping-replica-period
-    repl-ping-slave-period repl-timeout replica-announce-ip replica-announce-port replica-announced
-    replica-full-sync-buffer-limit replica-ignore-maxmemory replica-lazy-flush replica-priority
-    replica-read-only replica-serve-stale-data sanitize-dump-payload set-proc-title shutdown-timeout
-    slave-announce-ip slave-announce-port slave-ignore-maxmemory slave-lazy-flush slave-priority
-    slave-read-only slave-serve-stale-data slowlog-entry-max-argc slowlog-entry-max-string-len
-    slowlog-log-slower-than slowlog-max-len stream-idmp-duration
-    stream-idmp-maxsize supervised syslog-enabled syslog-facility syslog-ident
-    tracking-table-max-keys vset-force-single-threaded-execution
+    rdb-del-sync-files rdb-save-incremental-fsync rdb-version-check rdbchecksum rdma-bind
+    rdma-completion-vector rdma-rx-size repl-backlog-size repl-backlog-ttl repl-disable-tcp-nodelay
+    repl-diskless-load repl-diskless-sync repl-diskless-sync-delay repl-diskless-sync-max-replicas
+    repl-mptcp repl-ping-replica-period repl-ping-slave-period repl-timeout replica-announce-ip
+    replica-announce-port replica-announced replica-full-sync-buffer-limit replica-ignore-maxmemory
+    replica-lazy-flush replica-priority replica-read-only replica-serve-stale-data
+    sanitize-dump-payload set-proc-title shutdown-timeout slave-announce-ip slave-announce-port
+    slave-ignore-maxmemory slave-lazy-flush slave-priority slave-read-only slave-serve-stale-data
+    slot-migration-max-failover-repl-bytes slowlog-entry-max-argc slowlog-entry-max-string-len
+    slowlog-log-slower-than slowlog-max-len stream-idmp-duration stream-idmp-maxsize supervised
+    syslog-enabled syslog-facility syslog-ident tracking-table-max-keys
+    vset-force-single-threaded-execution
 ";
 
 /// Directives with the one value that is accepted. CONFIG GET shows them.
@@ -58,7 +65,9 @@ pub const FIXED: &[(&str, &str)] = &[
     ("min-slaves-to-write", "0"),
     ("primaryauth", ""),
     ("primaryuser", ""),
+    ("propagation-error-behavior", "ignore"),
     ("rdma-port", "0"),
+    ("replica-ignore-disk-write-errors", "no"),
     ("shutdown-on-sigint", "default"),
     ("shutdown-on-sigterm", "default"),
     ("socket-mark-id", "0"),

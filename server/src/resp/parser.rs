@@ -79,7 +79,7 @@ impl Parser {
     /// Parses the request at the start of `input`.
     ///
     /// After `Ok(None)`, call again with the same bytes and more.
-    #[inline]
+    #[inline(always)]
     pub fn parse<'a>(
         &'a mut self,
         input: &'a [u8],
@@ -91,7 +91,15 @@ impl Parser {
             match input.first() {
                 None => return Ok(None),
                 Some(b'*') => {}
-                Some(_) => return self.inline(input),
+                Some(_) => {
+                    // Built here, so that the other path's request need not pass through memory.
+                    let Some(wire_bytes) = self.inline(input)? else { return Ok(None) };
+                    return Ok(Some(Request {
+                        bytes: &self.words,
+                        spans: &self.spans,
+                        wire_bytes,
+                    }));
+                }
             }
             let Some(header) = self.header::<b'*'>(input, 0)? else { return Ok(None) };
             (missing, at) = header;
@@ -137,7 +145,9 @@ impl Parser {
             return Err(ProtocolError::UnauthenticatedLength);
         }
         match input.get(end..end + 2) {
-            Some(b"\r\n") => Ok(Some(Span { start: start as u32, end: end as u32 })),
+            Some(terminator) if terminator == b"\r\n" => {
+                Ok(Some(Span { start: start as u32, end: end as u32 }))
+            }
             // A wrong length would otherwise store a value cut short.
             Some(_) => Err(ProtocolError::InvalidTerminator),
             None => Ok(None),
@@ -211,15 +221,16 @@ impl Parser {
         }
     }
 
+    /// Splits an inline command into `words`, and gives its length.
     #[inline(never)]
-    fn inline(&mut self, input: &[u8]) -> Result<Option<Request<'_>>, ProtocolError> {
+    fn inline(&mut self, input: &[u8]) -> Result<Option<usize>, ProtocolError> {
         let Some(end) = self.find(b'\n', input, 0, ProtocolError::InlineTooBig)? else {
             return Ok(None);
         };
         self.words.clear();
         split_words(&input[..end], &mut self.words, &mut self.spans)
             .map_err(|_| ProtocolError::UnbalancedQuotes)?;
-        Ok(Some(Request { bytes: &self.words, spans: &self.spans, wire_bytes: end + 1 }))
+        Ok(Some(end + 1))
     }
 }
 
