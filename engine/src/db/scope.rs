@@ -191,6 +191,15 @@ impl Db {
 
     #[inline(never)]
     fn wait_for(&self, gate: u64) {
+        /// A write to the kernel takes less time than parking and being woken.
+        const YIELDS: usize = 64;
+        let Some(journal) = self.shared.journal() else { return };
+        for _ in 0..if journal.reads_wait() { 0 } else { YIELDS } {
+            if journal.released() >= gate {
+                return;
+            }
+            std::thread::yield_now();
+        }
         block_on(self.released(gate));
     }
 }

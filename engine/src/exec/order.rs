@@ -91,7 +91,7 @@ impl<T, S: Runner> Order<T, S> {
     }
 
     /// Takes a shard, and catches it up.
-    #[inline]
+    #[inline(always)]
     pub fn hold(&self, shard: usize) -> Held<'_, S> {
         self.catch_up(shard, self.lanes[shard].seat.lock())
     }
@@ -104,8 +104,15 @@ impl<T, S: Runner> Order<T, S> {
 
     /// Goes no further than what is published now: a turn that is still being queued would be
     /// seen on this shard before it is certain to be seen on the others.
-    #[inline]
+    #[inline(always)]
     fn catch_up<'a>(&self, shard: usize, mut seated: MutexGuard<'a, Seated<S>>) -> Held<'a, S> {
+        if self.is_behind(shard) {
+            self.run_published(shard, &mut seated);
+        }
+        Held(seated)
+    }
+
+    fn run_published(&self, shard: usize, seated: &mut Seated<S>) {
         let (lane, published) = (&self.lanes[shard], self.published.load(Acquire));
         while self.is_behind(shard)
             && let Some((ticket, part)) = seated.early.take().or_else(|| lane.queue.pop())
@@ -117,7 +124,6 @@ impl<T, S: Runner> Order<T, S> {
             seated.shard.run(part);
             lane.done.store(ticket, Release);
         }
-        Held(seated)
     }
 }
 

@@ -11,6 +11,9 @@ use super::{Journal, Shared};
 use crate::shard::Keyspace;
 use crate::tx::{Shards, Tx};
 
+/// Changes that leave a shard's size alone are still looked at this often, for compaction.
+const CHANGES_PER_SETTLE: u64 = 64;
+
 /// One shard, held. Dropping it does the bookkeeping for what was changed, even in a panic.
 pub struct Visit<'a> {
     seat: Held<'a, Seat>,
@@ -62,7 +65,16 @@ impl Visit<'_> {
     fn settle(&mut self) {
         let Seat { shard, context, links } = &mut *self.seat;
         let number = shard.number();
-        links.settle(&mut Tx::new(Shards::One(shard), context, 0), number);
+        let due_ms = links.owners[number].upkeep_due_ms.load(Relaxed);
+        // An overwrite in memory is most writes, and gives the budget and the upkeep no news.
+        let can_wait = shard.is_reported()
+            && shard.changes / CHANGES_PER_SETTLE == self.changes_before / CHANGES_PER_SETTLE
+            && !shard.has_garbage()
+            && shard.keyspaces().iter().all(|keyspace| keyspace.sweep_due_ms() >= due_ms)
+            && links.journal.get().is_none();
+        if !can_wait {
+            links.settle(&mut Tx::new(Shards::One(shard), context, 0), number);
+        }
     }
 }
 

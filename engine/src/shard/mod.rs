@@ -112,6 +112,12 @@ impl Shard {
         self.heap.grown_bytes
     }
 
+    /// Whether its size is what it last reported.
+    #[inline]
+    pub fn is_reported(&self) -> bool {
+        self.bytes() == self.reported_bytes
+    }
+
     /// Brings the budget up to date, and returns how much the shard has grown since last time.
     pub fn report(&mut self, budget: &Budget, eviction: Eviction) -> usize {
         let bytes = self.bytes();

@@ -2,6 +2,8 @@
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use crate::sys::cpu::equal_bytes;
+
 /// The most shards: a set of them fits in a `u64`.
 pub const MAX_SHARDS: usize = 64;
 
@@ -37,10 +39,16 @@ impl Placement {
         if self.shards == 1 { 0 } else { self.shard_among_several(key, hash) }
     }
 
+    #[inline]
     fn shard_among_several(self, key: &[u8], hash: u64) -> usize {
-        let hash = tag_of(key).map_or(hash, |tag| self.hash(tag));
+        let hash = if may_have_tag(key) { self.hash_of_tag(key).unwrap_or(hash) } else { hash };
         // The index uses the lowest 8 bits and the top 40.
         (usize::from((hash >> 8) as u16) * self.shards) >> 16
+    }
+
+    #[inline(never)]
+    fn hash_of_tag(self, key: &[u8]) -> Option<u64> {
+        tag_of(key).map(|tag| self.hash(tag))
     }
 }
 
@@ -48,6 +56,17 @@ impl Placement {
 #[inline]
 pub fn key_id(db: usize, hash: u64) -> u64 {
     hash.wrapping_add(db as u64)
+}
+
+/// Clears most keys without a call to `memchr`, which costs more than hashing them.
+#[inline(always)]
+fn may_have_tag(key: &[u8]) -> bool {
+    match (key.first_chunk(), key.last_chunk()) {
+        (Some(head), Some(tail)) if key.len() <= 32 => {
+            equal_bytes(head, b'{') | equal_bytes(tail, b'{') != 0
+        }
+        _ => true,
+    }
 }
 
 #[inline]

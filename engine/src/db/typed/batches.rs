@@ -1,7 +1,5 @@
 //! Many strings in one call, with their cache misses overlapped.
 
-use smallvec::SmallVec;
-
 use super::Set;
 use super::prelude::*;
 use crate::commands::string::get;
@@ -11,7 +9,7 @@ use crate::shard::{MAX_SHARDS, PREFETCH_BATCH, Placement, prefetch_batch};
 const WINDOW_KEYS: usize = 256;
 
 /// A key of a batch.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Target<'a> {
     key: &'a [u8],
     hash: u64,
@@ -19,7 +17,7 @@ struct Target<'a> {
     position: usize,
 }
 
-type Targets<'a> = SmallVec<[Target<'a>; WINDOW_KEYS]>;
+type Targets<'a> = Vec<Target<'a>>;
 
 #[inline]
 fn locate<'a>(placement: Placement, keys: impl Iterator<Item = (usize, &'a [u8])>) -> Targets<'a> {
@@ -133,7 +131,7 @@ fn by_shard<'a>(targets: &[Target<'a>]) -> Targets<'a> {
     let mut starts = [0u16; MAX_SHARDS];
     targets.iter().for_each(|target| starts[target.shard] += 1);
     starts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-    let mut sorted = Targets::from_slice(targets);
+    let mut sorted = targets.to_vec();
     for target in targets {
         sorted[usize::from(starts[target.shard])] = *target;
         starts[target.shard] += 1;
