@@ -179,6 +179,7 @@ impl Builder {
             _upkeep: None,
             shared,
             database: 0,
+            fills: Arc::default(),
             _threads: Arc::new(threads),
         };
         db.configure(|current| *current = settings);

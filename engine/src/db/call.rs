@@ -87,7 +87,7 @@ impl Call {
 
     fn finish<T: FromResponse>(mut self) -> T {
         let Buffers { request, reply } = &mut *self.buffers;
-        let value = Response::take(&mut &reply.bytes[..]).and_then(T::from_response);
+        let value = Response::parse(&reply.bytes).ok().and_then(T::from_response);
         request.clear(KEEP_BYTES);
         reply.bytes.clear();
         reply.bytes.shrink_to(KEEP_BYTES);

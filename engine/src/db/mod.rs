@@ -44,6 +44,7 @@ pub struct Db {
     _upkeep: Option<Arc<threads::Upkeep>>,
     shared: Arc<Shared>,
     database: usize,
+    fills: Arc<typed::Fills>,
     _threads: Arc<threads::Threads>,
 }
 

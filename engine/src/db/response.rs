@@ -1,5 +1,6 @@
 //! A command's reply as a value.
 
+use crate::error::{Error, Result};
 use crate::value::number;
 
 /// What [`Db::call`](crate::Db::call) returns: a reply in the shape that Redis gives it in RESP3.
@@ -21,8 +22,16 @@ pub enum Response {
 }
 
 impl Response {
-    /// Takes one off the front of what a [`Reply`](crate::reply::Reply) wrote.
-    pub(super) fn take(bytes: &mut &[u8]) -> Option<Self> {
+    /// For hosts: reads one whole reply that a [`Worker`](crate::exec::Worker) has delivered to a
+    /// client whose protocol is RESP3. An error reply becomes [`Error::Coded`].
+    pub fn parse(mut bytes: &[u8]) -> Result<Self> {
+        match bytes.strip_prefix(b"-") {
+            Some(text) => Err(Error::coded(String::from_utf8_lossy(text.trim_ascii_end()))),
+            None => Self::take(&mut bytes).ok_or_else(|| Error::invalid("not a whole reply")),
+        }
+    }
+
+    fn take(bytes: &mut &[u8]) -> Option<Self> {
         let line = bytes.split_off(..memchr::memchr(b'\r', bytes)?)?;
         bytes.split_off(..2)?;
         let (kind, text) = line.split_first()?;
@@ -34,7 +43,7 @@ impl Response {
             b'$' | b'=' => {
                 let string = bytes.split_off(..count()? + 2)?;
                 let start = if *kind == b'=' { "txt:".len() } else { 0 };
-                Self::Bytes(string[start..string.len() - 2].to_vec())
+                Self::Bytes(string.get(start..string.len() - 2)?.to_vec())
             }
             b'*' | b'~' => {
                 Self::Array((0..count()?).map(|_| Self::take(bytes)).collect::<Option<_>>()?)

@@ -5,7 +5,6 @@ use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::Arc;
 use std::time::Duration;
 
-use evenkeel_engine::sys::clock::ManualClock;
 use evenkeel_engine::*;
 
 use crate::{HOUR, after_crash, eventually, in_memory, on_disk};

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "a failure here should fail the test")]
 
 mod data;
+mod fill;
 mod guest;
 mod threads;
 mod waiting;

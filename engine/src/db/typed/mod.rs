@@ -6,6 +6,7 @@
 
 mod batches;
 mod blocking;
+mod fill;
 mod hashes;
 mod keys;
 mod lists;
@@ -14,6 +15,7 @@ mod sorted_sets;
 mod streams;
 mod strings;
 
+pub(super) use fill::Fills;
 pub use hashes::Fields;
 pub use keys::{Keys, Lifetime};
 pub use sorted_sets::{Point, Scored};

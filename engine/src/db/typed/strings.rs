@@ -70,11 +70,6 @@ impl<'a> Set<'a> {
     }
 }
 
-#[inline(always)]
-pub(in crate::db) fn copy_of(tx: &mut Tx<'_>, key: &[u8]) -> Result<Option<Vec<u8>>> {
-    Ok(get::get(tx, Key::new(key))?.map(Vec::from))
-}
-
 typed!(
     impl Db {
         /// A copy of a key's string.
@@ -197,7 +192,7 @@ impl Db {
     /// it wait for earlier writes. Under any other policy `get` never waits for the disk.
     pub async fn get_async(&self, key: impl AsRef<[u8]>) -> Result<Option<Vec<u8>>> {
         let key = key.as_ref();
-        self.on_key_async(key, READ, |tx| copy_of(tx, key)).await
+        self.on_key_async(key, READ, |tx| Ok(get::get(tx, Key::new(key))?.map(Vec::from))).await
     }
 
     /// Like [`set_with`](Self::set_with), but yields while it waits for the log.
