@@ -1,9 +1,9 @@
 //! Describing and opening an engine.
 
-use std::io;
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::{fs, io};
 
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
@@ -61,6 +61,7 @@ pub struct Builder {
     clock: Arc<dyn Clock>,
     seed: Option<u64>,
     setup: Option<Setup>,
+    dir_to_create: Option<PathBuf>,
 }
 
 impl Default for Builder {
@@ -72,6 +73,7 @@ impl Default for Builder {
             clock: Arc::new(SystemClock),
             seed: None,
             setup: None,
+            dir_to_create: None,
         }
     }
 }
@@ -109,7 +111,8 @@ impl Builder {
         Self { settings, ..self }
     }
 
-    /// Keeps the data in a directory, as a log and snapshots. Opening recovers what is there.
+    /// Keeps the data in a directory, as a log and snapshots. Opening creates the directory, or
+    /// recovers what is there.
     ///
     /// ```
     /// # let folder = tempfile::tempdir()?;
@@ -124,12 +127,12 @@ impl Builder {
     pub fn persist(self, dir: impl Into<PathBuf>, fsync: Fsync) -> Self {
         let mut setup = Setup::new(Files::in_dir(dir));
         setup.policy.fsync = fsync;
-        self.persist_with(setup)
+        Self { dir_to_create: Some(setup.files.dir.clone()), ..self.persist_with(setup) }
     }
 
-    /// Like [`persist`](Self::persist), with every choice of files and policy.
+    /// Like [`persist`](Self::persist), with every choice of files and policy. The directory must exist.
     pub fn persist_with(self, setup: Setup) -> Self {
-        Self { setup: Some(setup), ..self }
+        Self { setup: Some(setup), dir_to_create: None, ..self }
     }
 
     /// Where the time comes from.
@@ -159,12 +162,15 @@ impl Builder {
 
     /// Opens the engine for a host that drives each shard's [`Worker`] on a thread of its own.
     pub fn open_hosted(self) -> Result<(Db, Vec<Worker>), OpenError> {
-        let Self { shards, databases, settings, clock, seed, setup } = self;
+        let Self { shards, databases, settings, clock, seed, setup, dir_to_create } = self;
         let shards = shards.unwrap_or(1);
         if !(1..=MAX_SHARDS).contains(&shards) {
             return Err(OpenError::Shards(shards));
         } else if databases == 0 {
             return Err(OpenError::NoDatabases);
+        }
+        if let Some(path) = dir_to_create {
+            create_durably(&path).map_err(|source| persist::Error::Io { path, source })?;
         }
         let seed = seed.unwrap_or_else(|| SmallRng::from_os_rng().random());
         let (prefaulter, prefault_thread) = Prefaulter::spawn().map_err(OpenError::Thread)?;
@@ -188,4 +194,12 @@ impl Builder {
         }
         Ok((db, workers))
     }
+}
+
+/// A new directory survives a power cut only once its parent is synced.
+fn create_durably(dir: &Path) -> io::Result<()> {
+    let dir = std::path::absolute(dir)?;
+    let missing = dir.ancestors().take_while(|ancestor| !ancestor.exists()).count();
+    fs::create_dir_all(&dir)?;
+    dir.ancestors().skip(1).take(missing).try_for_each(|parent| fs::File::open(parent)?.sync_all())
 }
