@@ -176,6 +176,7 @@ impl Part {
             let members: ArrayVec<_, MEMBER_BATCH> = members.take(MEMBER_BATCH).collect();
             members.iter().for_each(|(object, member)| object.prefetch(member));
             members.iter().for_each(|(object, member)| object.prefetch_further(member));
+            members.iter().for_each(|(object, member)| object.prefetch_furthest(member));
         }
         end
     }

@@ -92,6 +92,9 @@ pub trait Object: Any + Send {
 
     /// Follows what `prefetch` has loaded, and starts loading the member itself.
     fn prefetch_further(&self, _member: &[u8]) {}
+
+    /// The same again, for a type whose members lie one more step away.
+    fn prefetch_furthest(&self, _member: &[u8]) {}
 }
 
 /// A data type, named by its large form.

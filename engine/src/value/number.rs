@@ -28,6 +28,10 @@ pub fn parse_int(text: &[u8]) -> Option<i64> {
 
 /// Reads a float or an infinity. NaN, overflow and underflow to zero are refused.
 pub fn parse_float(text: &[u8]) -> Option<f64> {
+    // Most scores are whole, and the conversion rounds as parsing would.
+    if let Some(whole) = parse_int(text) {
+        return Some(whole as f64);
+    }
     let string = str::from_utf8(text).ok()?;
     let Ok(number) = string.parse::<f64>() else {
         return parse_hex_float::<Double>(string).map(|hex| f64::from_bits(hex.to_bits() as u64));

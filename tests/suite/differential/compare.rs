@@ -93,6 +93,9 @@ fn normalize(line: &Line, reply: &mut Value) {
         (name, _) if name.starts_with('Z') || name.starts_with("BZ") => reply.visit(&mut drop_sign),
         _ => {}
     }
+    if word(line, 0).starts_with("GEO") {
+        reply.visit(&mut shorten);
+    }
     if line.loose {
         reply.visit(&mut keep_shape);
     }
@@ -103,6 +106,19 @@ fn drop_sign(value: &mut Value) {
     match value {
         Value::Bulk(bytes) if bytes == b"-0" => *bytes = b"0".to_vec(),
         Value::Double(text) if text == "-0" => *text = "0".to_owned(),
+        _ => {}
+    }
+}
+
+/// Redis prints about one float in two thousand with other digits than the shortest that give it.
+fn shorten(value: &mut Value) {
+    let shortest = |text: &[u8]| {
+        let number: f64 = str::from_utf8(text).ok().filter(|text| text.len() > 16)?.parse().ok()?;
+        Some(number.to_string())
+    };
+    match value {
+        Value::Bulk(bytes) => *bytes = shortest(bytes).map_or(bytes.clone(), String::into_bytes),
+        Value::Double(text) => *text = shortest(text.as_bytes()).unwrap_or(text.clone()),
         _ => {}
     }
 }

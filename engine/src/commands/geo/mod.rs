@@ -4,6 +4,8 @@ pub mod place;
 mod query;
 pub mod search;
 
+use arrayvec::ArrayVec;
+
 use crate::commands::prelude::*;
 use crate::value::geo::Point;
 
@@ -39,9 +41,11 @@ impl Unit {
     /// Writes a distance in this unit, as a string with four decimals.
     fn reply(self, meters: f64, out: &mut Reply) {
         let ten_thousandths = (meters / self.meters * 1e4).round_ties_even() as u64;
+        let mut text = ArrayVec::<u8, 32>::new();
+        text.extend(Text::int(ten_thousandths / 10_000).iter().copied().chain([b'.']));
         // The leading one keeps the fraction's zeros.
-        let fraction = Text::int(10_000 + ten_thousandths % 10_000);
-        out.bulk([&Text::int(ten_thousandths / 10_000), &b"."[..], &fraction[1..]].concat());
+        text.extend(Text::int(10_000 + ten_thousandths % 10_000)[1..].iter().copied());
+        out.bulk(text);
     }
 }
 

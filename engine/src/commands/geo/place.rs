@@ -10,11 +10,11 @@ commands! { Geo;
     /// Adds or moves places, each a longitude, a latitude and a name. Takes `NX`, `XX` and `CH`.
     "GEOADD" => add(key: Key<Write>, places: AtLeast<3>) -> usize, [DenyOom];
     /// Returns the longitudes and latitudes of places.
-    "GEOPOS" => positions(key: Key<Read>, members: Args), [Member2];
+    "GEOPOS" => positions(key: Key<Read>, members: Args), [Members];
     /// Returns the standard geohashes of places.
-    "GEOHASH" => geohashes(key: Key<Read>, members: Args), [Member2];
+    "GEOHASH" => geohashes(key: Key<Read>, members: Args), [Members];
     /// Returns the distance between two places, in `M`, `KM`, `FT` or `MI`.
-    "GEODIST" => distance(key: Key<Read>, from: &[u8], to: &[u8], unit: Args), [Member2];
+    "GEODIST" => distance(key: Key<Read>, from: &[u8], to: &[u8], unit: Args), [Members];
 }
 
 fn add(tx: &mut Tx, key: Key<Write>, AtLeast(mut args): AtLeast<3>) -> Result<usize> {

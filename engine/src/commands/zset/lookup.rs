@@ -12,7 +12,7 @@ commands! { SortedSet;
     /// Returns a member's score.
     "ZSCORE" => score(key: Key<Read>, member: &[u8]) -> Option<f64>, [Fast, Member2];
     /// Returns several members' scores.
-    "ZMSCORE" => scores(key: Key<Read>, members: AtLeast<1>), [Fast, Member2];
+    "ZMSCORE" => scores(key: Key<Read>, members: AtLeast<1>), [Fast, Members];
     /// Returns a member's position, counted from the lowest score. Takes `WITHSCORE`.
     "ZRANK" => zrank(key: Key<Read>, member: &[u8], options: Args), [Fast, Member2];
     /// Returns a member's position, counted from the highest score. Takes `WITHSCORE`.

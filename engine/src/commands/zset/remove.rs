@@ -8,7 +8,7 @@ use crate::value::zset::{Interval, SortedSet};
 
 commands! { SortedSet;
     /// Removes members.
-    "ZREM" => zrem(key: Key<Write>, members: AtLeast<1>) -> usize, [Fast, Member2];
+    "ZREM" => zrem(key: Key<Write>, members: AtLeast<1>) -> usize, [Fast, Members];
     /// Removes the members between two positions.
     "ZREMRANGEBYRANK" => by_rank(key: Key<Write>, start: &[u8], stop: &[u8]) -> usize, [];
     /// Removes the members between two scores.

@@ -246,4 +246,17 @@ impl Object for SortedSet {
     fn prefetch(&self, member: &[u8]) {
         self.locator.prefetch(self.locator.hash(member));
     }
+
+    fn prefetch_further(&self, member: &[u8]) {
+        if let Some(id) = self.locator.leaves(self.locator.hash(member)).next() {
+            self.tree.leaves[id].prefetch_header();
+        }
+    }
+
+    fn prefetch_furthest(&self, member: &[u8]) {
+        let hash = self.locator.hash(member);
+        if let Some(leaf) = self.locator.leaves(hash).next().map(|id| &self.tree.leaves[id]) {
+            leaf.candidates(hash).for_each(|at| leaf.prefetch_entry(at));
+        }
+    }
 }

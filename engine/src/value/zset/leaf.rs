@@ -61,8 +61,15 @@ impl Leaf {
     /// Starts loading what a lookup reads before it reaches an entry.
     #[inline]
     pub fn prefetch_header(&self) {
+        crate::sys::cpu::prefetch(&self.data);
         prefetch_all(&self.tags);
         prefetch_all(&self.starts);
+    }
+
+    #[inline]
+    pub fn prefetch_entry(&self, at: usize) {
+        let entry = &self.data[self.start(at)..self.start(at + 1)];
+        prefetch_all(&entry[..entry.len().min(PREFETCH_BYTES)]);
     }
 
     /// Starts loading the entries, or as many as are worth it.

@@ -157,7 +157,8 @@ impl Locator {
     #[inline]
     pub fn prefetch(&self, hash: u32) {
         let segment = &self.segments[self.segment_id(hash)];
-        crate::sys::cpu::prefetch(&segment.slots[segment.home(hash)]);
+        // A word is seldom more than a few slots from its home.
+        super::prefetch_all(&segment.slots[segment.home(hash)..][..TAIL_SLOTS / 2]);
     }
 
     pub fn insert(&mut self, hash: u32, leaf: u32) {

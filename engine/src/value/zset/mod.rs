@@ -156,7 +156,7 @@ impl Value<SortedSet> {
         let Some(score) = decide(found.as_ref().map(|(_, score)| *score)) else { return };
         let within_limits = found.is_some()
             || (small::len(bytes) < limits.zset_max_listpack_entries
-                && member.len() <= limits.zset_max_listpack_value.min(small::MAX_MEMBER_BYTES));
+                && member.len() <= limits.zset_max_listpack_value);
         if let Some((span, _)) = found {
             small::remove(bytes, span, 1);
         }

@@ -1,7 +1,7 @@
 //! The packed form: a count, then the entries in order.
 //!
 //! ```text
-//! count: u16 | member length << 4 | score width: u16 | score | member | ...
+//! count: u16 | member length << 3 | score width - 1: u8 | [long length: u16] | score | member | ...
 //! ```
 //!
 //! A score is its big-endian bits less their trailing zero bytes, so that a whole number below two
@@ -11,11 +11,12 @@ use std::ops::Range;
 
 use super::Entry;
 
-pub(super) const MAX_MEMBER_BYTES: usize = (1 << 12) - 1;
 const COUNT_BYTES: usize = 2;
-const HEADER_BYTES: usize = 2;
+/// In place of a length this long or longer, which then follows.
+const LONG: usize = 31;
+const LONG_HEADER_BYTES: usize = 3;
 /// The most that packing a member adds to its length.
-pub(super) const MAX_OVERHEAD_BYTES: usize = COUNT_BYTES + HEADER_BYTES + size_of::<f64>();
+pub(super) const MAX_OVERHEAD_BYTES: usize = COUNT_BYTES + LONG_HEADER_BYTES + size_of::<f64>();
 
 /// The entries of a packed set. The field is what remains to be read.
 #[derive(Clone)]
@@ -26,9 +27,12 @@ impl<'a> Iterator for Entries<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Entry<'a>> {
-        let (header, rest) = self.0.split_first_chunk()?;
-        let header = usize::from(u16::from_le_bytes(*header));
-        let (width, member_bytes) = (header & 15, header >> 4);
+        let (&header, mut rest) = self.0.split_first()?;
+        let (width, mut member_bytes) = (usize::from(header & 7) + 1, usize::from(header >> 3));
+        if member_bytes == LONG {
+            let (length, after) = rest.split_first_chunk()?;
+            (member_bytes, rest) = (u16::from_le_bytes(*length).into(), after);
+        }
         let bits = match rest.first_chunk() {
             Some(wide) => u64::from_be_bytes(*wide) & !u64::MAX.unbounded_shr(8 * width as u32),
             None => {
@@ -83,14 +87,17 @@ pub(super) fn insert(bytes: &mut Vec<u8>, entry: Entry<'_>) {
 
     // Adding zero turns -0 into 0, as Redis's packed form does.
     let bits = (entry.score + 0.0).to_bits();
-    let width = 8 - bits.trailing_zeros() as usize / 8;
-    let size = HEADER_BYTES + width + entry.member.len();
+    let width = (8 - bits.trailing_zeros() as usize / 8).max(1);
+    let [low, high] = (entry.member.len() as u16).to_le_bytes();
+    let header = [(entry.member.len().min(LONG) << 3 | (width - 1)) as u8, low, high];
+    let header = if entry.member.len() < LONG { &header[..1] } else { &header[..] };
+    let size = header.len() + width + entry.member.len();
     let end = bytes.len();
     let start = spans(bytes).find(|(_, other)| *other > entry).map_or(end, |(span, _)| span.start);
     bytes.resize(end + size, 0);
     bytes.copy_within(start..end, start + size);
-    let (header, rest) = bytes[start..start + size].split_at_mut(HEADER_BYTES);
-    header.copy_from_slice(&((entry.member.len() << 4 | width) as u16).to_le_bytes());
+    let (front, rest) = bytes[start..start + size].split_at_mut(header.len());
+    front.copy_from_slice(header);
     rest[..width].copy_from_slice(&bits.to_be_bytes()[..width]);
     rest[width..].copy_from_slice(entry.member);
 }
