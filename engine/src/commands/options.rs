@@ -77,7 +77,7 @@ pub struct Cursor(pub u64);
 
 impl Param<'_> for Cursor {
     fn take(args: &mut Args<'_>) -> Result<Self> {
-        let text = str::from_utf8(args.take()?).ok();
+        let text = str::from_utf8(args.take::<&[u8]>()?.trim_ascii_start()).ok();
         text.and_then(|text| text.parse().ok())
             .map(Self)
             .ok_or_else(|| Error::invalid("invalid cursor"))
