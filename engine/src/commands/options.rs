@@ -40,6 +40,26 @@ impl Unit {
         if time > 0 { self.deadline_ms(time, now_ms, name) } else { Err(invalid_time(name)) }
     }
 
+    /// The lifetime that `deadline_ms`, given in this unit, has with the option `JITTER`. Without
+    /// that, a relative time gets the database's jitter, unless it is a lock's, set with `NX`.
+    #[inline]
+    pub fn lifetime(
+        self,
+        tx: &Tx,
+        deadline_ms: u64,
+        jitter: Option<Jitter>,
+        is_lock: bool,
+    ) -> Lifetime {
+        let (scale, base_ms) = self.scale_and_base_ms(1);
+        match jitter {
+            // A time in the past stays a way to delete.
+            _ if deadline_ms <= tx.now_ms() => Lifetime { deadline_ms, jitter_ms: 0 },
+            Some(Jitter(units)) => Lifetime { deadline_ms, jitter_ms: units.saturating_mul(scale) },
+            None if base_ms == 0 || is_lock => Lifetime { deadline_ms, jitter_ms: 0 },
+            None => tx.jittered(deadline_ms),
+        }
+    }
+
     /// How many milliseconds one unit has, and from when it counts.
     pub fn scale_and_base_ms(self, now_ms: u64) -> (u64, u64) {
         match self {
@@ -48,6 +68,17 @@ impl Unit {
             Self::AtSeconds => (1000, 0),
             Self::AtMillis => (1, 0),
         }
+    }
+}
+
+/// The most that chance adds to a time of expiry, in that time's unit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Jitter(pub u64);
+
+impl Param<'_> for Jitter {
+    fn take(args: &mut Args<'_>) -> Result<Self> {
+        let units = args.take::<i64>()?.try_into();
+        units.map(Self).map_err(|_| Error::invalid("JITTER must not be negative"))
     }
 }
 

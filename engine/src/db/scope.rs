@@ -52,14 +52,14 @@ impl Intent {
 
     /// The verdict that a command with the same flags would get.
     #[inline(always)]
-    pub fn admission(self, shared: &Shared) -> Admission {
+    pub fn admission(self, shared: &Shared, db: usize) -> Admission {
         const fn with(flags: &[Flag]) -> Command<()> {
             Command::new(("", "", Group::Generic), &[], flags, ())
         }
         match self {
             Self { writes: false, .. } => Admission::Go,
-            Self { grows: false, .. } => shared.admission(&const { with(&[Flag::Writes]) }),
-            _ => shared.admission(&const { with(&[Flag::Writes, Flag::DenyOom]) }),
+            Self { grows: false, .. } => shared.admission(db, &const { with(&[Flag::Writes]) }),
+            _ => shared.admission(db, &const { with(&[Flag::Writes, Flag::DenyOom]) }),
         }
     }
 }

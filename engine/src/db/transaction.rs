@@ -84,7 +84,7 @@ impl<'a> Transaction<'a> {
         run: impl FnOnce(&mut Tx<'_>) -> Result<R>,
     ) -> Result<R> {
         let mut tx = self.tx.try_borrow_mut().map_err(|_| Error::Reentered)?;
-        match intent.admission(self.shared) {
+        match intent.admission(self.shared, tx.db()) {
             Admission::Refuse(error) => Err(error),
             // Once begun it cannot wait, so the log takes it past its limit.
             Admission::Go | Admission::Wait => run(&mut tx),

@@ -48,7 +48,7 @@ impl Db {
     /// The verdict on a call, or None while the log is too far behind.
     #[inline(always)]
     pub(super) fn verdict(&self, intent: Intent) -> Option<Result<()>> {
-        match intent.admission(&self.shared) {
+        match intent.admission(&self.shared, self.database) {
             Admission::Go => Some(Ok(())),
             Admission::Wait => None,
             Admission::Refuse(error) => Some(Err(error)),

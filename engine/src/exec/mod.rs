@@ -10,6 +10,7 @@ mod journal;
 mod order;
 mod part;
 mod route;
+mod rules;
 mod seat;
 mod session;
 mod shared;

@@ -120,25 +120,29 @@ impl Part {
 
     /// Runs every command on the part's own shard.
     pub fn run(&mut self, shard: &mut Shard, context: &mut Context) {
-        let (mut loaded_keys, mut exhausted) = (0, false);
+        let (mut loaded_keys, mut rechecks) = (0, false);
         for position in 0..self.ops.len() {
             while loaded_keys < self.ops[position].keys_end as usize {
                 loaded_keys = self.prefetch(position, loaded_keys, shard);
             }
-            self.run_next(Shards::One(shard), context, exhausted);
+            self.run_next(Shards::One(shard), context, rechecks);
             if shard.grown_bytes() > REPORT_GROWTH_BYTES {
                 Tx::new(Shards::One(shard), context, 0).settle(self.shard);
-                exhausted = !self.mode.replaying && context.common.budget.is_exhausted();
+                rechecks = !self.mode.replaying;
             }
         }
     }
 
-    /// Runs the next command, unless memory is `exhausted` and it needs some.
+    /// Runs the next command, unless it `rechecks` memory and there is none for it.
     #[inline(always)]
-    pub fn run_next<'a>(&mut self, shards: Shards<'a>, context: &'a mut Context, exhausted: bool) {
+    pub fn run_next<'a>(&mut self, shards: Shards<'a>, context: &'a mut Context, rechecks: bool) {
         let op = &mut self.ops[self.ran];
         (self.replies.protocol, context.no_touch) = (op.protocol, op.no_touch);
-        if exhausted && op.command.is(Flag::DenyOom) && !op.is_share {
+        if rechecks
+            && op.command.is(Flag::DenyOom)
+            && !op.is_share
+            && context.common.is_exhausted(op.db as usize)
+        {
             self.replies.error(&Error::OutOfMemory);
         } else {
             let args = self.request.slice(op.args.start as usize..op.args.end as usize);

@@ -20,11 +20,11 @@ pub struct Links {
 impl Links {
     /// After commands have changed a shard: keeps it within the budget, and schedules its upkeep.
     pub fn settle(&self, tx: &mut Tx<'_>, shard: usize) {
-        if tx.settle(shard) > 0 && tx.common().budget.excess_bytes() > 0 {
+        if tx.settle(shard) {
             // What this shard did not evict is the others' to do.
             self.owners.iter().for_each(|owner| owner.set_upkeep_due_ms(0));
         }
-        self.owners[shard].changes.store(tx.shard(shard).changes, Relaxed);
+        self.owners[shard].changes.store(tx.shard(shard).saved_changes(), Relaxed);
         self.owners[shard].set_upkeep_due_ms(tx.upkeep_due_ms(shard));
     }
 }

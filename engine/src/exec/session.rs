@@ -58,7 +58,7 @@ impl Lender for Loans<'_> {
 /// Every other thread that wants to publish waits for it, so it should be brief.
 pub struct Session<'a> {
     loans: Loans<'a>,
-    token: Token<'a>,
+    pub(super) token: Token<'a>,
     served: Vec<(Arc<Home>, Client, Vec<u8>)>,
     /// The sequence that its replies wait for, once it has been closed.
     gate: Option<u64>,
@@ -112,8 +112,8 @@ impl<'a> Session<'a> {
     }
 
     /// Whether a command may run now, as far as memory and the log go.
-    pub fn admission<H>(&self, command: &Command<H>) -> Admission {
-        self.loans.shared.admission(command)
+    pub fn admission<H>(&self, db: usize, command: &Command<H>) -> Admission {
+        self.loans.shared.admission(db, command)
     }
 
     /// Whether a write may run now, as far as the log goes.
@@ -140,7 +140,7 @@ impl<'a> Session<'a> {
 
     /// How many changes all shards have ever seen.
     pub fn changes(&mut self) -> u64 {
-        self.seats().map(|seat| seat.shard.changes).sum()
+        self.seats().map(|seat| seat.shard.saved_changes()).sum()
     }
 
     /// How many keys clients are blocked on.
@@ -158,7 +158,7 @@ impl<'a> Session<'a> {
         let mut settings = self.settings().clone();
         change(&mut settings);
         self.seats().for_each(|seat| seat.context.settings = settings.clone());
-        self.loans.shared.common.budget.configure(&settings);
+        self.loans.shared.common.budget.set_limit(settings.max_memory_bytes);
         self.token.context.settings = settings;
         self.settle_all();
     }
@@ -235,7 +235,7 @@ impl<'a> Session<'a> {
         self.token.waiters.add(waiter, self.loans.shared.common.placement)
     }
 
-    fn seats(&mut self) -> impl Iterator<Item = &mut Seat> + use<'_, 'a> {
+    pub(super) fn seats(&mut self) -> impl Iterator<Item = &mut Seat> + use<'_, 'a> {
         self.tx(0).for_each_shard(|_| {});
         self.loans.held.sort_by_key(|loan| loan.number);
         self.loans.held.iter_mut().map(|loan| &mut *loan.seat)
@@ -281,6 +281,7 @@ impl<'a> Session<'a> {
         if let Some(gate) = self.gate {
             return gate;
         }
+        self.tx(0).apply_default_ttl();
         self.serve_waiters();
         let shared = self.loans.shared;
         for position in 0..self.loans.held.len() {

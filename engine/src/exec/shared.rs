@@ -58,6 +58,7 @@ impl Shared {
             placement,
             databases,
             budget: Budget::default(),
+            gates: (0..databases).map(|_| Default::default()).collect(),
             compaction_paused: false.into(),
             scripts: Default::default(),
             observer: OnceLock::new(),
@@ -94,13 +95,15 @@ impl Shared {
         self.links.owners.iter().map(|owner| owner.changes.load(Relaxed)).sum()
     }
 
-    /// The one verdict on a command, reached before any shard sees it.
+    /// The one verdict on a command in `db`, reached before any shard sees it.
     #[inline]
-    pub fn admission<H>(&self, command: &Command<H>) -> Admission {
+    pub fn admission<H>(&self, db: usize, command: &Command<H>) -> Admission {
         if !command.is(Flag::Writes) {
             Admission::Go
-        } else if command.is(Flag::DenyOom) && self.common.budget.is_exhausted() {
+        } else if command.is(Flag::DenyOom) && self.common.is_exhausted(db) {
             Admission::Refuse(Error::OutOfMemory)
+        } else if self.common.gates[db].is_transient.load(Relaxed) && !command.is(Flag::Borrows) {
+            Admission::Go
         } else {
             self.log_admission()
         }

@@ -39,6 +39,7 @@ impl Shared {
             // A client blocks while it holds its keys' shards, so holding this one shows it.
             context.mode.logging
                 || context.settings.event_classes != 0
+                || context.rules_of(db).default_ttl_ms != 0
                 || self.has_waiters.load(Relaxed)
         } else {
             context.mode.logging && self.journal().is_some_and(Journal::reads_wait)

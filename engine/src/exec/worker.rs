@@ -96,7 +96,7 @@ impl Worker {
     /// Takes a whole command, as [`lookup`](crate::commands::lookup) found it.
     #[inline]
     pub fn push(&mut self, client: Client, command: &'static Command, args: Args<'_>) -> Pushed {
-        match self.admission(command) {
+        match self.admission(client.db, command) {
             Admission::Go if self.router.route(&self.shared, client, command, args) => {}
             Admission::Go => return self.borrow_for(client, command, args),
             Admission::Wait => return Pushed::Paused,
@@ -107,9 +107,9 @@ impl Worker {
 
     /// Whether a command may run now, as far as memory and the log go. `push` asks this itself.
     #[inline]
-    pub fn admission<H>(&mut self, command: &Command<H>) -> Admission {
+    pub fn admission<H>(&mut self, db: usize, command: &Command<H>) -> Admission {
         let admission =
-            if self.router.replaying { Admission::Go } else { self.shared.admission(command) };
+            if self.router.replaying { Admission::Go } else { self.shared.admission(db, command) };
         self.was_paused |= matches!(admission, Admission::Wait);
         admission
     }

@@ -1,11 +1,11 @@
-//! The one memory limit of all shards, and the verdict on whether a write may go ahead.
+//! A memory limit that all shards share, and the verdict on whether a write may go ahead.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
-use super::{Eviction, Settings};
+use super::Eviction;
 
-/// The one memory limit of all shards.
+/// A memory limit that all shards share: the engine's, or one database's.
 #[derive(Debug)]
 pub struct Budget {
     used_bytes: AtomicUsize,
@@ -47,10 +47,9 @@ impl Budget {
             || self.full.load(Relaxed) != 0
     }
 
-    /// Takes the limit from `settings`.
-    pub fn configure(&self, settings: &Settings) {
-        let limit = Some(settings.max_memory_bytes).filter(|limit| *limit > 0);
-        self.limit_bytes.store(limit.unwrap_or(usize::MAX), Relaxed);
+    /// Sets the limit. Zero means none.
+    pub fn set_limit(&self, limit_bytes: usize) {
+        self.limit_bytes.store(if limit_bytes == 0 { usize::MAX } else { limit_bytes }, Relaxed);
     }
 
     /// How much a shard of `own_bytes` should evict.

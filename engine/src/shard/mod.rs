@@ -5,6 +5,7 @@
 mod budget;
 mod keyspace;
 mod placement;
+mod rules;
 mod settings;
 mod stats;
 mod tidy;
@@ -15,6 +16,7 @@ use std::mem;
 pub use budget::Budget;
 pub use keyspace::{Entry, Keyspace, NewValue, PREFETCH_BATCH, prefetch_batch};
 pub use placement::{MAX_SHARDS, Placement, key_id};
+pub use rules::Rules;
 pub use settings::{Eviction, Settings};
 pub use stats::{Counters, Usage};
 pub use watchers::Watchers;
@@ -42,7 +44,13 @@ pub struct Shard {
     /// Flushed keyspaces, to be freed in slices.
     dead_keyspaces: Vec<Keyspace>,
     packing: Option<tidy::Packing>,
+    /// Its size when it last reported to the engine's budget, and to each database's.
     reported_bytes: usize,
+    reported_db_bytes: Vec<usize>,
+    /// The databases that are not saved.
+    pub transient: Vec<usize>,
+    /// How many of its changes were in those.
+    pub transient_changes: u64,
     /// The keys that clients watch.
     pub watchers: Watchers,
     /// How many changes it has ever seen.
@@ -60,6 +68,9 @@ impl Shard {
             dead_keyspaces: Vec::new(),
             packing: None,
             reported_bytes: 0,
+            reported_db_bytes: Vec::new(),
+            transient: Vec::new(),
+            transient_changes: 0,
             watchers: Watchers::default(),
             changes: 0,
         }
@@ -93,6 +104,7 @@ impl Shard {
     #[cold]
     #[inline(never)]
     fn add_keyspaces(&mut self, count: usize) {
+        self.reported_db_bytes.resize(count, 0);
         self.keyspaces.resize_with(count, || Keyspace::new(self.placement));
     }
 
@@ -118,16 +130,33 @@ impl Shard {
         self.bytes() == self.reported_bytes
     }
 
-    /// Brings the budget up to date, and returns how much the shard has grown since last time.
-    pub fn report(&mut self, budget: &Budget, eviction: Eviction) -> usize {
-        let bytes = self.bytes();
-        let change_bytes = bytes as isize - mem::replace(&mut self.reported_bytes, bytes) as isize;
-        let evictable = self.keyspaces.iter().any(|keyspace| eviction.candidates(keyspace) > 0);
+    /// The memory of one database, or of all.
+    pub fn bytes_in(&self, db: Option<usize>) -> usize {
+        db.map_or_else(|| self.bytes(), |db| self.keyspaces.get(db).map_or(0, Keyspace::bytes))
+    }
+
+    /// Brings the budget of one database, or of all, up to date. Returns the growth since last time.
+    pub fn report(&mut self, db: Option<usize>, budget: &Budget, evictable: bool) -> usize {
+        let bytes = self.bytes_in(db);
+        let reported_bytes =
+            db.map_or(Some(&mut self.reported_bytes), |db| self.reported_db_bytes.get_mut(db));
+        let change_bytes =
+            bytes as isize - reported_bytes.map_or(0, |old| mem::replace(old, bytes)) as isize;
         let full =
             self.heap.pools.pages.in_use() * crate::memory::PAGE_BYTES > MAX_SLAB_BYTES / 16 * 15;
-        budget.report(self.number, change_bytes, evictable, full);
+        budget.report(self.number, change_bytes, evictable, full && db.is_none());
         self.heap.grown_bytes = 0;
         change_bytes.max(0) as usize
+    }
+
+    /// The keyspaces that snapshots hold, with their database numbers.
+    pub fn saved_keyspaces(&self) -> impl Iterator<Item = (usize, &Keyspace)> {
+        self.keyspaces.iter().enumerate().filter(|(db, _)| !self.transient.contains(db))
+    }
+
+    /// How many changes it has seen in those.
+    pub fn saved_changes(&self) -> u64 {
+        self.changes - self.transient_changes
     }
 
     /// Empties a database at once, and returns how many keys it had. Its memory is freed later.
@@ -141,6 +170,7 @@ impl Shard {
             self.dead_keyspaces.push(dead);
         }
         self.changes += keys as u64;
+        self.transient_changes += if self.transient.contains(&db) { keys as u64 } else { 0 };
         keys
     }
 

@@ -7,7 +7,7 @@ use rand::SeedableRng;
 use rand::rngs::SmallRng;
 
 use super::{Observer, Suspend};
-use crate::shard::{Budget, Placement, Settings};
+use crate::shard::{Budget, Eviction, Placement, Rules, Settings};
 
 /// What all shards have in common.
 pub struct Common {
@@ -17,6 +17,8 @@ pub struct Common {
     pub databases: usize,
     /// The memory limit.
     pub budget: Budget,
+    /// What the verdict on a write needs of each database's rules.
+    pub gates: Box<[Gate]>,
     /// Set while a forked child shares the slabs, when moving an item would copy pages.
     pub compaction_paused: AtomicBool,
     /// The scripts and the libraries of functions.
@@ -25,6 +27,29 @@ pub struct Common {
     pub observer: OnceLock<Arc<dyn Observer>>,
     /// Who listens to which channels.
     pub pubsub: Arc<crate::pubsub::PubSub>,
+}
+
+/// What the verdict on a write needs of one database's rules.
+#[derive(Debug, Default)]
+pub struct Gate {
+    /// Its own memory limit.
+    pub budget: Budget,
+    /// Whether its writes go past the log.
+    pub is_transient: AtomicBool,
+}
+
+impl Common {
+    /// The budget of one database, or the engine's.
+    #[inline]
+    pub fn budget_of(&self, db: Option<usize>) -> &Budget {
+        db.map_or(&self.budget, |db| &self.gates[db].budget)
+    }
+
+    /// Whether a write to `db` that needs memory must be refused.
+    #[inline]
+    pub fn is_exhausted(&self, db: usize) -> bool {
+        self.budget.is_exhausted() || self.gates[db].budget.is_exhausted()
+    }
 }
 
 /// The circumstances of a run of commands.
@@ -67,6 +92,12 @@ pub struct Context {
     pub no_touch: bool,
     /// What it asked to wait for.
     pub suspended: Option<Suspend>,
+    /// Each database's rules, up to the last one that has any.
+    rules: Vec<Rules>,
+    /// The databases with a memory limit of their own.
+    pub(super) limited: Vec<usize>,
+    /// Keys that were stored without a deadline in a database that has a default.
+    pub(super) without_ttl: Vec<(usize, Vec<u8>)>,
     pub(super) scratch: Vec<u8>,
     pub(super) rng: SmallRng,
 }
@@ -83,9 +114,32 @@ impl Context {
             may_suspend: false,
             no_touch: false,
             suspended: None,
+            rules: Vec::new(),
+            limited: Vec::new(),
+            without_ttl: Vec::new(),
             scratch: Vec::new(),
             rng: SmallRng::seed_from_u64(seed),
         }
+    }
+
+    /// A database's rules.
+    #[inline(always)]
+    pub fn rules_of(&self, db: usize) -> &Rules {
+        self.rules.get(db).unwrap_or(&Rules::NONE)
+    }
+
+    /// Changes this copy of a database's rules.
+    pub fn set_rules(&mut self, db: usize, rules: Rules) {
+        self.rules.resize(self.rules.len().max(db + 1), Rules::NONE);
+        self.rules[db] = rules;
+        self.limited.retain(|limited| *limited != db);
+        self.limited.extend((rules.max_memory_bytes != 0).then_some(db));
+    }
+
+    /// The policy that a database evicts by.
+    #[inline(always)]
+    pub fn eviction_in(&self, db: usize) -> Eviction {
+        self.rules.get(db).and_then(|rules| rules.eviction).unwrap_or(self.settings.eviction)
     }
 
     /// An empty buffer that has room already.

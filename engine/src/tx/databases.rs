@@ -60,7 +60,7 @@ impl Tx<'_> {
     /// Notes a change to something that is no key, so that the command is logged and saved.
     pub fn changed_without_key(&mut self) {
         self.shard_mut(0).changes += 1;
-        self.changed = true;
+        (self.changed, self.changed_beyond_db) = (true, true);
     }
 
     /// Exchanges two databases.

@@ -93,6 +93,7 @@ impl<T: Type> Guard<'_, '_, T> {
     pub fn changed_quietly(&mut self) {
         if !mem::replace(&mut self.changed, true) && self.is_new() {
             self.tx.notify(Event(Class::New, "new"), self.key);
+            self.tx.note_without_ttl(self.key);
         }
     }
 

@@ -6,8 +6,10 @@
 mod context;
 mod databases;
 mod events;
+mod evict;
 mod guard;
 mod key;
+mod lifetime;
 mod read;
 mod suspend;
 mod upkeep;
@@ -16,17 +18,18 @@ mod write;
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
 
-pub use context::{Common, Context, Mode, Touched};
+pub use context::{Common, Context, Gate, Mode, Touched};
 pub use events::{Class, Event, Observer};
 pub use guard::Guard;
 pub use key::{Access, Key, Read, Rights, Update, Writable, Write};
+pub use lifetime::Lifetime;
 pub use suspend::{Block, Job, Suspend};
 pub use write::Ttl;
 
 use crate::args::Args;
 use crate::memory::Place;
 use crate::record;
-use crate::shard::{Heap, Keyspace, Settings, Shard, key_id};
+use crate::shard::{Eviction, Heap, Keyspace, Rules, Settings, Shard, key_id};
 use crate::value::Limits;
 
 /// Lends any shard to the holder of the token.
@@ -55,6 +58,8 @@ pub struct Tx<'a> {
     changed: bool,
     /// It has said itself how that is logged.
     logged: bool,
+    /// What it changed belongs to no database.
+    changed_beyond_db: bool,
 }
 
 /// Where a key is, or would be.
@@ -69,7 +74,7 @@ impl<'a> Tx<'a> {
     /// A view of database `db`.
     #[inline]
     pub fn new(shards: Shards<'a>, context: &'a mut Context, db: usize) -> Self {
-        Self { shards, context, db, changed: false, logged: false }
+        Self { shards, context, db, changed: false, logged: false, changed_beyond_db: false }
     }
 
     /// Runs one command, and logs it as `args` if it changed anything and did not log itself.
@@ -79,11 +84,12 @@ impl<'a> Tx<'a> {
         args: impl Iterator<Item = A> + Clone,
         run: impl FnOnce(&mut Self) -> R,
     ) -> R {
-        (self.changed, self.logged) = (false, false);
+        (self.changed, self.logged, self.changed_beyond_db) = (false, false, false);
         let result = run(self);
         if self.changed && !self.logged {
             self.log_each(args);
         }
+        self.apply_default_ttl();
         result
     }
 
@@ -117,7 +123,33 @@ impl<'a> Tx<'a> {
     /// Whether effects are recorded, so that a command need not prepare a record in vain.
     #[inline]
     pub fn is_logging(&self) -> bool {
-        self.context.mode.logging
+        self.context.mode.logging && (self.rules().persists || self.changed_beyond_db)
+    }
+
+    /// Like `log_as`, for an effect that reaches beyond the current database, and so is logged
+    /// even if that one does not persist.
+    pub fn log_everywhere(&mut self, args: &[&[u8]]) {
+        self.logged = true;
+        if self.context.mode.logging {
+            record::push(&mut self.context.records, self.db, args.iter());
+        }
+    }
+
+    /// Keeps the current command itself out of the log.
+    pub fn log_nothing(&mut self) {
+        self.logged = true;
+    }
+
+    /// The current database's rules.
+    #[inline(always)]
+    pub fn rules(&self) -> &Rules {
+        self.context.rules_of(self.db)
+    }
+
+    /// The policy that the current database evicts by.
+    #[inline(always)]
+    pub fn eviction(&self) -> Eviction {
+        self.context.eviction_in(self.db)
     }
 
     /// Whether the command comes from a log, so that its times and counts are taken as they are.
@@ -215,8 +247,10 @@ impl<'a> Tx<'a> {
     #[inline]
     fn signal(&mut self, spot: Spot) {
         let id = key_id(self.db, spot.hash);
+        let is_transient = !self.rules().persists;
         let shard = self.shard_mut(spot.shard);
         shard.changes += 1;
+        shard.transient_changes += u64::from(is_transient);
         shard.watchers.signal(id);
         if self.context.touched.wanted {
             self.context.touched.keys.push(id);

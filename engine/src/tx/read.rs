@@ -66,7 +66,7 @@ impl Tx<'_> {
 
     /// Raises a key's CLOCK count as so many uses would.
     pub fn add_uses(&mut self, key: Key<'_, impl Access>, uses: u8) {
-        let (spot, ceiling) = (self.locate(&key), self.settings().eviction.clock_ceiling());
+        let (spot, ceiling) = (self.locate(&key), self.eviction().clock_ceiling());
         if let Some(place) = spot.place {
             let keyspace = self.keyspace_mut(spot.shard).0;
             (0..uses.min(ceiling)).for_each(|_| keyspace.touch(place, ceiling));
@@ -89,8 +89,7 @@ impl Tx<'_> {
     /// Finds a key for use.
     #[inline(always)]
     pub(super) fn visit<A: Access>(&mut self, key: Key<'_, A>) -> Spot {
-        let ceiling =
-            if self.context.no_touch { 0 } else { self.context.settings.eviction.clock_ceiling() };
+        let ceiling = if self.context.no_touch { 0 } else { self.eviction().clock_ceiling() };
         self.look_up(&key, !A::RIGHTS.writes, ceiling)
     }
 

@@ -164,6 +164,9 @@ impl Tx<'_> {
         if spot.place.is_none() {
             self.notify(Event(Class::New, "new"), key);
         }
+        if ttl == Ttl::Clear || (deadline_ms.is_none() && spot.place.is_none()) {
+            self.note_without_ttl(key);
+        }
         self.announce(spot, key, event);
     }
 

@@ -137,7 +137,7 @@ impl Dispatcher {
             return self.reject(client, args, &error);
         }
         if let Found::Data(command) = found
-            && let Admission::Refuse(error) = self.worker.admission(command)
+            && let Admission::Refuse(error) = self.worker.admission(client.db, command)
         {
             return self.reject(client, args, &error);
         }
@@ -171,7 +171,8 @@ impl Dispatcher {
         if builtin.name == "EXEC" && client.transaction.must_wait(&mut self.worker) {
             return false;
         }
-        if builtin.is(Flag::Writes) && self.worker.admission(builtin) == Admission::Wait {
+        if builtin.is(Flag::Writes) && self.worker.admission(client.db, builtin) == Admission::Wait
+        {
             return false;
         }
         let is_skipped = client.replies == Replies::SkipNext && builtin.name != "CLIENT|REPLY";

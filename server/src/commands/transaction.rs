@@ -155,7 +155,8 @@ fn exec(call: &mut Call, session: &mut Session, out: &mut Reply) -> Result<()> {
         }
         Stage::Open => {}
     }
-    let refusal = |command| match session.admission(command) {
+    let db = call.client.db;
+    let refusal = |command| match session.admission(db, command) {
         Admission::Refuse(error) => Some(error),
         Admission::Go | Admission::Wait => None,
     };

@@ -43,6 +43,7 @@ pub fn rename(tx: &mut Tx, key: Key<Update>, newkey: Key<Write>) -> Result<()> {
     tx.inspect(key).ok_or(Error::NoSuchKey)?;
     if *key != *newkey {
         transfer(tx, key, (tx.db(), newkey), ["rename_from", "rename_to"]);
+        tx.waive_default_ttl(&newkey);
     }
     Ok(())
 }
@@ -73,9 +74,11 @@ fn copy(
     if !replaces && tx.in_db(db, |tx| tx.inspect(destination).is_some()) {
         return Ok(false);
     }
+    check_room(tx, db)?;
     let Some(entry) = tx.entry(source) else { return Ok(false) };
     let (value, ttl) = (entry.value.duplicate(), entry.deadline_ms.into());
     tx.in_db(db, |tx| tx.insert(destination, value, ttl, Event::generic("copy_to")));
+    log_crossing(tx, None, (db, destination));
     Ok(true)
 }
 
@@ -83,7 +86,29 @@ fn move_to(tx: &mut Tx, key: Key<Update>, db: i64) -> Result<bool> {
     let db = database(tx, db)?;
     refuse_same(db == tx.db())?;
     let is_free = tx.in_db(db, |tx| tx.inspect(key).is_none());
-    Ok(is_free && transfer(tx, key, (db, Key::new(&key)), ["move_from", "move_to"]))
+    check_room(tx, db)?;
+    let moved = is_free && transfer(tx, key, (db, Key::new(&key)), ["move_from", "move_to"]);
+    if moved {
+        log_crossing(tx, Some(&key), (db, Key::new(&key)));
+    }
+    Ok(moved)
+}
+
+/// The verdict on the command looked only at the client's own database.
+fn check_room(tx: &Tx, db: usize) -> Result<()> {
+    let is_full =
+        db != tx.db() && !tx.is_replaying() && tx.common().budget_of(Some(db)).is_exhausted();
+    if is_full { Err(Error::OutOfMemory) } else { Ok(()) }
+}
+
+/// If only one of the two databases is in the log, logs the effect on that one alone.
+fn log_crossing(tx: &mut Tx, removed: Option<&[u8]>, (db, stored): (usize, Key<Write>)) {
+    match (tx.is_logging(), tx.in_db(db, |tx| tx.is_logging()), removed) {
+        (true, false, Some(removed)) => tx.log_as(&[b"DEL", removed]),
+        (true, false, None) => tx.log_nothing(),
+        (false, true, _) => tx.in_db(db, |tx| super::dump::log_whole(tx, stored)),
+        _ => {}
+    }
 }
 
 fn transfer(

@@ -22,7 +22,10 @@ pub fn flush(tx: &mut Tx, mode: Args) -> Result<()> {
 }
 
 pub fn flush_all(tx: &mut Tx, mode: Args) -> Result<()> {
-    check_mode(mode).map(|()| (0..tx.common().databases).for_each(|db| tx.flush(db)))
+    check_mode(mode)?;
+    (0..tx.common().databases).for_each(|db| tx.flush(db));
+    tx.log_everywhere(&[b"FLUSHALL"]);
+    Ok(())
 }
 
 /// No client can tell the two modes apart.
@@ -39,7 +42,15 @@ fn swap(tx: &mut Tx, first: &[u8], second: &[u8]) -> Result<()> {
     let (first, second) = (index(first, "first")?, index(second, "second")?);
     let (first, second) = (tx.database(first)?, tx.database(second)?);
     if first != second {
+        let [persists, other_persists] =
+            [first, second].map(|db| tx.in_db(db, |tx| tx.rules().persists));
+        if persists != other_persists {
+            return Err(Error::invalid(
+                "cannot swap a database that persists with one that does not",
+            ));
+        }
         tx.swap(first, second);
+        tx.in_db(first, |tx| tx.log_as(&[b"SWAPDB", &Text::int(first), &Text::int(second)]));
     }
     Ok(())
 }

@@ -76,10 +76,22 @@ fn restore(tx: &mut Tx, key: Key<Write>, ttl: &[u8], payload: &[u8], options: Ar
         return Ok(());
     }
     tx.insert(key, value, deadline_ms.into(), Event::generic("restore"));
-    if let Some(frequency) = options.frequency.filter(|_| tx.settings().eviction.is_lfu()) {
+    if let Some(frequency) = options.frequency.filter(|_| tx.eviction().is_lfu()) {
         tx.add_uses(key, frequency);
     }
-    let deadline = Text::int(deadline_ms.unwrap_or(0));
-    tx.log_as(&[b"RESTORE", &key, &deadline, payload, b"ABSTTL", b"REPLACE"]);
+    log_restore(tx, &key, deadline_ms, payload);
     Ok(())
+}
+
+/// Logs a key's whole value, for a log that has not seen it come about.
+pub fn log_whole(tx: &mut Tx, key: Key<Write>) {
+    if let Some(entry) = tx.inspect(key) {
+        let (payload, deadline_ms) = (crate::rdb::dump(entry.value), entry.deadline_ms);
+        log_restore(tx, &key, deadline_ms, &payload);
+    }
+}
+
+fn log_restore(tx: &mut Tx, key: &[u8], deadline_ms: Option<u64>, payload: &[u8]) {
+    let deadline = Text::int(deadline_ms.unwrap_or(0));
+    tx.log_as(&[b"RESTORE", key, &deadline, payload, b"ABSTTL", b"REPLACE"]);
 }

@@ -1,17 +1,17 @@
 //! Keys' deadlines.
 
-use crate::commands::options::Unit;
+use crate::commands::options::{Jitter, Unit};
 use crate::commands::prelude::*;
 
 commands! { Generic;
-    /// Makes a key expire in so many seconds. Takes `NX`, `XX`, `GT` and `LT`.
-    "EXPIRE" => in_seconds(key: Key<Write>, seconds: &[u8], condition: Condition) -> bool, [Fast];
+    /// Makes a key expire in so many seconds. Takes `NX`, `XX`, `GT`, `LT` and `JITTER`.
+    "EXPIRE" => in_seconds(key: Key<Write>, seconds: &[u8], options: Options) -> bool, [Fast];
     /// Makes a key expire in so many milliseconds.
-    "PEXPIRE" => in_millis(key: Key<Write>, milliseconds: &[u8], condition: Condition) -> bool, [Fast];
+    "PEXPIRE" => in_millis(key: Key<Write>, milliseconds: &[u8], options: Options) -> bool, [Fast];
     /// Makes a key expire at a Unix time in seconds.
-    "EXPIREAT" => at_seconds(key: Key<Write>, time: &[u8], condition: Condition) -> bool, [Fast];
+    "EXPIREAT" => at_seconds(key: Key<Write>, time: &[u8], options: Options) -> bool, [Fast];
     /// Makes a key expire at a Unix time in milliseconds.
-    "PEXPIREAT" => at_millis(key: Key<Write>, time: &[u8], condition: Condition) -> bool, [Fast];
+    "PEXPIREAT" => at_millis(key: Key<Write>, time: &[u8], options: Options) -> bool, [Fast];
     /// Clears a key's deadline.
     "PERSIST" => persist(key: Key<Write>) -> bool, [Fast];
     /// Returns the seconds that a key has left: -1 without a deadline, -2 without the key.
@@ -57,12 +57,20 @@ impl Condition {
     }
 }
 
-impl Param<'_> for Condition {
+struct Options(Condition, Option<Jitter>);
+
+impl Param<'_> for Options {
     const SHAPE: Shape = Shape::at_least(0);
 
     fn take(args: &mut Args<'_>) -> Result<Self> {
-        let mut condition = Self::default();
-        while condition.accept(args) {}
+        let (mut condition, mut jitter) = (Condition::default(), None);
+        loop {
+            if args.accept("JITTER") {
+                jitter = Some(args.take()?);
+            } else if !condition.accept(args) {
+                break;
+            }
+        }
         if let Some(other) = args.pop() {
             Err(Error::invalid(format!("Unsupported option {}", String::from_utf8_lossy(other))))
         } else if condition.if_none
@@ -72,29 +80,38 @@ impl Param<'_> for Condition {
         } else if condition.if_later && condition.if_sooner {
             Err(Error::invalid("GT and LT options at the same time are not compatible"))
         } else {
-            Ok(condition)
+            Ok(Self(condition, jitter))
         }
     }
 }
 
-fn in_seconds(tx: &mut Tx, key: Key<Write>, time: &[u8], condition: Condition) -> Result<bool> {
-    expire(tx, key, parse(tx, time, Unit::Seconds, "expire")?, condition)
+fn in_seconds(tx: &mut Tx, key: Key<Write>, time: &[u8], options: Options) -> Result<bool> {
+    expire_with(tx, key, (time, Unit::Seconds), options, "expire")
 }
 
-fn in_millis(tx: &mut Tx, key: Key<Write>, time: &[u8], condition: Condition) -> Result<bool> {
-    expire(tx, key, parse(tx, time, Unit::Millis, "pexpire")?, condition)
+fn in_millis(tx: &mut Tx, key: Key<Write>, time: &[u8], options: Options) -> Result<bool> {
+    expire_with(tx, key, (time, Unit::Millis), options, "pexpire")
 }
 
-fn at_seconds(tx: &mut Tx, key: Key<Write>, time: &[u8], condition: Condition) -> Result<bool> {
-    expire(tx, key, parse(tx, time, Unit::AtSeconds, "expireat")?, condition)
+fn at_seconds(tx: &mut Tx, key: Key<Write>, time: &[u8], options: Options) -> Result<bool> {
+    expire_with(tx, key, (time, Unit::AtSeconds), options, "expireat")
 }
 
-fn at_millis(tx: &mut Tx, key: Key<Write>, time: &[u8], condition: Condition) -> Result<bool> {
-    expire(tx, key, parse(tx, time, Unit::AtMillis, "pexpireat")?, condition)
+fn at_millis(tx: &mut Tx, key: Key<Write>, time: &[u8], options: Options) -> Result<bool> {
+    expire_with(tx, key, (time, Unit::AtMillis), options, "pexpireat")
 }
 
-fn parse(tx: &Tx, time: &[u8], unit: Unit, name: &str) -> Result<u64> {
-    unit.deadline_ms(number::parse_int(time).ok_or(Error::NotInteger)?, tx.now_ms(), name)
+fn expire_with(
+    tx: &mut Tx,
+    key: Key<Write>,
+    (time, unit): (&[u8], Unit),
+    Options(condition, jitter): Options,
+    name: &str,
+) -> Result<bool> {
+    let time = number::parse_int(time).ok_or(Error::NotInteger)?;
+    let deadline_ms = unit.deadline_ms(time, tx.now_ms(), name)?;
+    let deadline_ms = tx.draw(unit.lifetime(tx, deadline_ms, jitter, condition.if_none));
+    expire(tx, key, deadline_ms, condition)
 }
 
 pub fn expire(

@@ -23,7 +23,7 @@ fn encoding(tx: &mut Tx, key: Key<Read>) -> Result<Option<&'static str>> {
 
 fn frequency(tx: &mut Tx, key: Key<Read>) -> Result<Option<usize>> {
     let count = tx.footprint(key).map(|(_, count)| count.into());
-    if count.is_some() && !tx.settings().eviction.is_lfu() {
+    if count.is_some() && !tx.eviction().is_lfu() {
         return Err(untracked("An LFU maxmemory policy is not selected, access frequency"));
     }
     Ok(count)
@@ -31,7 +31,7 @@ fn frequency(tx: &mut Tx, key: Key<Read>) -> Result<Option<usize>> {
 
 fn idle_time(tx: &mut Tx, key: Key<Read>) -> Result<Option<usize>> {
     let seconds = tx.inspect(key).map(|_| 0);
-    if seconds.is_some() && tx.settings().eviction.is_lfu() {
+    if seconds.is_some() && tx.eviction().is_lfu() {
         return Err(untracked("An LFU maxmemory policy is selected, idle time"));
     }
     Ok(seconds)

@@ -1,6 +1,7 @@
 //! Reading strings, and removing them by their value.
 
-use super::set::{Condition, Expiry};
+use super::expiry::Expiry;
+use super::set::Condition;
 use crate::commands::keys::expire;
 use crate::commands::prelude::*;
 
@@ -37,19 +38,18 @@ fn get_and_remove(tx: &mut Tx, key: Key<Update>, out: &mut Reply) -> Result<()> 
 }
 
 fn get_and_expire(tx: &mut Tx, key: Key<Update>, mut options: Args, out: &mut Reply) -> Result<()> {
-    let mut expiry = Expiry::Unsaid;
+    let mut expiry = Expiry::default();
     while !options.is_empty() {
         expiry.take(&mut options, "PERSIST")?;
     }
     let value = tx.read_string(key)?;
     out.value(value);
     if value.is_some() {
-        match expiry.deadline_ms(tx, "getex")? {
-            Some(deadline_ms) => expire::set_deadline(tx, key, deadline_ms),
-            None if expiry == Expiry::Word && expire::persist(tx, key)? => {
-                tx.log_as(&[b"PERSIST", &key])
-            }
-            None => {}
+        match expiry.plan(tx, "getex", false)?.draw(tx) {
+            Ttl::At(deadline_ms) => expire::set_deadline(tx, key, deadline_ms),
+            // The word here is `PERSIST`.
+            Ttl::Keep if expire::persist(tx, key)? => tx.log_as(&[b"PERSIST", &key]),
+            Ttl::Keep | Ttl::Clear => {}
         }
     }
     Ok(())

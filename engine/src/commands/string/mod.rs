@@ -1,6 +1,7 @@
 //! Strings and counters.
 
 pub mod counter;
+pub mod expiry;
 pub mod get;
 pub mod range;
 pub mod set;

@@ -1,10 +1,11 @@
 //! Storing strings.
 
+use super::expiry::{Expiry, Plan};
 use crate::commands::options::Unit;
 use crate::commands::prelude::*;
 
 commands! { String;
-    /// Stores a string. Takes `NX`, `XX`, `IFEQ`, `IFNE`, `GET`, and a time or `KEEPTTL`.
+    /// Stores a string. Takes `NX`, `XX`, `IFEQ`, `IFNE`, `GET`, and `KEEPTTL` or a time with `JITTER`.
     "SET" => set_command(key: Key<Write>, value: &[u8], options: Args), [DenyOom];
     /// Stores a string if the key is absent.
     "SETNX" => set_if_absent(key: Key<Write>, value: &[u8]) -> bool, [DenyOom, Fast];
@@ -18,7 +19,7 @@ commands! { String;
     "MSET" => set_many(pairs: KeyValues) -> (), [DenyOom, SplitOk];
     /// Stores several strings if all of their keys are absent.
     "MSETNX" => set_many_if_absent(pairs: KeyValues) -> bool, [DenyOom];
-    /// Stores several strings. Takes `NX`, `XX`, and a time or `KEEPTTL`.
+    /// Stores several strings. Takes `NX`, `XX`, and `KEEPTTL` or a time with `JITTER`.
     "MSETEX" => set_many_with(pairs: CountedPairs) -> bool, [DenyOom];
 }
 
@@ -69,40 +70,6 @@ impl<'a> Condition<'a> {
     }
 }
 
-/// What a command's options say about the deadline.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Expiry<'a> {
-    Unsaid,
-    /// `KEEPTTL` or `PERSIST`, whichever the command takes.
-    Word,
-    Time(Unit, &'a [u8]),
-}
-
-impl<'a> Expiry<'a> {
-    /// Takes a time or `word`. An option may be repeated, but not contradicted.
-    pub fn take(&mut self, args: &mut Args<'a>, word: &str) -> Result<()> {
-        *self = match (args.choose(Unit::WORDS), *self) {
-            (Some(unit), Self::Unsaid) => Self::Time(unit, args.take()?),
-            (Some(unit), Self::Time(same, _)) if unit == same => Self::Time(unit, args.take()?),
-            (None, Self::Unsaid | Self::Word) if args.accept(word) => Self::Word,
-            _ => return Err(Error::Syntax),
-        };
-        Ok(())
-    }
-
-    #[inline]
-    pub fn deadline_ms(self, tx: &Tx, name: &str) -> Result<Option<u64>> {
-        let Self::Time(unit, time) = self else { return Ok(None) };
-        let time = number::parse_int(time).ok_or(Error::NotInteger)?;
-        unit.positive_deadline_ms(time, tx.now_ms(), name).map(Some)
-    }
-
-    #[inline]
-    fn ttl(self, tx: &Tx, name: &str) -> Result<Ttl> {
-        if self == Self::Word { Ok(Ttl::Keep) } else { self.deadline_ms(tx, name).map(Ttl::from) }
-    }
-}
-
 /// Stores a string, and logs that in a form that means the same at any later time.
 #[inline]
 pub fn set(tx: &mut Tx, key: Key<impl Writable>, value: &[u8], ttl: Ttl) {
@@ -148,7 +115,8 @@ fn set_command(
     mut options: Args,
     out: &mut Reply,
 ) -> Result<()> {
-    let (mut condition, mut expiry, mut returns_old) = (Condition::Always, Expiry::Unsaid, false);
+    let (mut condition, mut expiry, mut returns_old) =
+        (Condition::Always, Expiry::default(), false);
     while !options.is_empty() {
         if let Some(new) = options.choose(Condition::PRESENCE) {
             condition.replace(new)?;
@@ -160,7 +128,7 @@ fn set_command(
             expiry.take(&mut options, "KEEPTTL")?;
         }
     }
-    let ttl = expiry.ttl(tx, "set")?;
+    let ttl = expiry.plan(tx, "set", condition == Condition::Absent)?.draw(tx);
     if returns_old {
         out.value(tx.read_string(key)?);
     }
@@ -176,13 +144,15 @@ fn set_if_absent(tx: &mut Tx, key: Key<Write>, value: &[u8]) -> Result<bool> {
 }
 
 fn set_for_seconds(tx: &mut Tx, key: Key<Write>, seconds: i64, value: &[u8]) -> Result<()> {
-    let deadline_ms = Unit::Seconds.positive_deadline_ms(seconds, tx.now_ms(), "setex");
-    deadline_ms.map(|deadline_ms| set(tx, key, value, Ttl::At(deadline_ms)))
+    let ttl = Plan::lasting(tx, (seconds, Unit::Seconds), None, false, "setex")?.draw(tx);
+    set(tx, key, value, ttl);
+    Ok(())
 }
 
 fn set_for_millis(tx: &mut Tx, key: Key<Write>, milliseconds: i64, value: &[u8]) -> Result<()> {
-    let deadline_ms = Unit::Millis.positive_deadline_ms(milliseconds, tx.now_ms(), "psetex");
-    deadline_ms.map(|deadline_ms| set(tx, key, value, Ttl::At(deadline_ms)))
+    let ttl = Plan::lasting(tx, (milliseconds, Unit::Millis), None, false, "psetex")?.draw(tx);
+    set(tx, key, value, ttl);
+    Ok(())
 }
 
 fn get_and_set(tx: &mut Tx, key: Key<Update>, value: &[u8], out: &mut Reply) -> Result<()> {
@@ -192,37 +162,40 @@ fn get_and_set(tx: &mut Tx, key: Key<Update>, value: &[u8], out: &mut Reply) -> 
 }
 
 fn set_many(tx: &mut Tx, pairs: KeyValues) -> Result<()> {
-    set_all_if(tx, pairs.pairs("mset")?, Condition::Always, Ttl::Clear).map(drop)
+    set_all_if(tx, pairs.pairs("mset")?, Condition::Always, Plan::Clear).map(drop)
 }
 
 fn set_many_if_absent(tx: &mut Tx, pairs: KeyValues) -> Result<bool> {
-    set_all_if(tx, pairs.pairs("msetnx")?, Condition::Absent, Ttl::Clear)
+    set_all_if(tx, pairs.pairs("msetnx")?, Condition::Absent, Plan::Clear)
 }
 
 fn set_many_with(tx: &mut Tx, CountedPairs(pairs, mut options): CountedPairs) -> Result<bool> {
-    let (mut condition, mut expiry) = (Condition::Always, Expiry::Unsaid);
+    let (mut condition, mut expiry) = (Condition::Always, Expiry::default());
     while !options.is_empty() {
         match options.choose(Condition::PRESENCE) {
             Some(new) => condition.replace(new)?,
             None => expiry.take(&mut options, "KEEPTTL")?,
         }
     }
-    let ttl = expiry.ttl(tx, "msetex")?;
-    set_all_if(tx, pairs.pairs("msetex")?, condition, ttl)
+    let plan = expiry.plan(tx, "msetex", condition == Condition::Absent)?;
+    set_all_if(tx, pairs.pairs("msetex")?, condition, plan)
 }
 
 fn set_all_if<'a>(
     tx: &mut Tx,
     pairs: impl Iterator<Item = (Key<'a, Write>, &'a [u8])> + Clone,
     condition: Condition,
-    ttl: Ttl,
+    plan: Plan,
 ) -> Result<bool> {
     for (key, _) in pairs.clone() {
         if !condition.holds(tx, key)? {
             return Ok(false);
         }
     }
-    pairs.for_each(|(key, value)| set(tx, key, value, ttl));
+    for (key, value) in pairs {
+        let ttl = plan.draw(tx);
+        set(tx, key, value, ttl);
+    }
     Ok(true)
 }
 

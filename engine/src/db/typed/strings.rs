@@ -1,7 +1,7 @@
 //! Strings and counters.
 
 use super::prelude::*;
-use crate::commands::options::Unit;
+use crate::commands::options::{Jitter, Unit};
 use crate::commands::string::set::{Condition, set_if};
 use crate::commands::string::{counter, get};
 use crate::tx::Ttl;
@@ -13,6 +13,7 @@ use crate::value::number::Text;
 pub struct Set<'a> {
     condition: Condition<'a>,
     ttl: Option<Duration>,
+    jitter: Option<Duration>,
     keeps_ttl: bool,
 }
 
@@ -25,12 +26,17 @@ impl Default for Set<'_> {
 impl<'a> Set<'a> {
     /// The default options.
     pub const fn new() -> Self {
-        Self { condition: Condition::Always, ttl: None, keeps_ttl: false }
+        Self { condition: Condition::Always, ttl: None, jitter: None, keeps_ttl: false }
     }
 
     /// The key expires after this long, rounded up to a millisecond. Zero removes it at once.
     pub const fn ttl(self, ttl: Duration) -> Self {
         Self { ttl: Some(ttl), keeps_ttl: false, ..self }
+    }
+
+    /// Adds a random time, up to this, to the time to live.
+    pub const fn jitter(self, jitter: Duration) -> Self {
+        Self { jitter: Some(jitter), ..self }
     }
 
     /// The key keeps the deadline that it has.
@@ -62,7 +68,12 @@ impl<'a> Set<'a> {
     pub(in crate::db) fn store(&self, tx: &mut Tx<'_>, key: &[u8], value: &[u8]) -> Result<bool> {
         check_length(tx, key.len().max(value.len()))?;
         let ttl = match self.ttl {
-            Some(ttl) => Ttl::At(Unit::Millis.deadline_ms(millis(ttl), tx.now_ms(), "set")?),
+            Some(ttl) => {
+                let deadline_ms = Unit::Millis.deadline_ms(millis(ttl), tx.now_ms(), "set")?;
+                let jitter = self.jitter.map(|jitter| Jitter(millis(jitter) as u64));
+                let is_lock = self.condition == Condition::Absent;
+                Ttl::At(tx.draw(Unit::Millis.lifetime(tx, deadline_ms, jitter, is_lock)))
+            }
             None if self.keeps_ttl => Ttl::Keep,
             None => Ttl::Clear,
         };

@@ -28,7 +28,8 @@ impl Walk {
         options: &Options,
     ) -> (Self, Buffers) {
         let (mut counts, mut most_pages) = (Vec::new(), 0);
-        for keyspaces in shards.iter().map(|shard| shard.keyspaces()) {
+        for shard in shards {
+            let keyspaces = shard.keyspaces();
             counts.resize(counts.len().max(keyspaces.len()), (0, 0));
             for ((keys, expiring), keyspace) in counts.iter_mut().zip(keyspaces) {
                 *keys += keyspace.len();
@@ -49,7 +50,10 @@ impl Walk {
         writer: &mut Writer<'_>,
         mut written: impl FnMut(&mut Keyspace, usize),
     ) -> io::Result<()> {
-        let needs_more = shards.iter().flat_map(|shard| shard.keyspaces()).any(has_field_ttls);
+        let needs_more = shards
+            .iter()
+            .flat_map(|shard| shard.saved_keyspaces())
+            .any(|(_, saved)| has_field_ttls(saved));
         let version = if needs_more { self.field_ttl_version } else { Version::SHARED };
         writer.start_file(version);
         STANDARD_AUX.iter().for_each(|(name, value)| writer.aux(name.as_bytes(), value.as_bytes()));
@@ -81,7 +85,7 @@ impl Walk {
     /// order finishes one after another, at the cost of selecting a database more than once.
     fn list_pages(&mut self, shard: &Shard) {
         self.pages.clear();
-        for (db, keyspace) in shard.keyspaces().iter().enumerate() {
+        for (db, keyspace) in shard.saved_keyspaces() {
             self.pages.extend((0..keyspace.page_numbers()).filter_map(|number| {
                 Some((keyspace.page_bytes(number)?.as_ptr().addr(), db as u32, number as u32))
             }));

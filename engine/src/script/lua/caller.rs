@@ -103,7 +103,7 @@ impl<'a, 's> Caller<'a, 's> {
         self.host.admit_writes()?;
         refusal(match self.ignores_memory {
             true => self.session.log_admission(),
-            false => self.session.admission(command),
+            false => self.session.admission(self.call.db, command),
         })
     }
 
