@@ -88,7 +88,9 @@ impl Client {
     pub fn moved_to(self, record: Record) -> Self {
         let labels = std::mem::take(&mut *self.record.labels.lock()).into();
         let record = Arc::new(Record { id: self.record.id, labels, ..record });
-        Self { token: record.token, record, ..self }
+        let mut moved = Self { record, ..self };
+        moved.settle_caller();
+        moved
     }
 
     /// Whether it may only manage its subscriptions: RESP2 cannot tell a message from a reply.
