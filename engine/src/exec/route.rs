@@ -74,7 +74,7 @@ impl Router {
         command: &'static Command,
         args: Args<'_>,
     ) -> bool {
-        if command.is(Flag::Borrows) || command.is(Flag::Blocking) {
+        if command.is(Flag::Borrows) || command.may_block(args) {
             return false;
         }
         let placement = shared.common.placement;

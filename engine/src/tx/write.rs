@@ -118,6 +118,20 @@ impl Tx<'_> {
         }
     }
 
+    /// Like `insert`, but the key is reported as new even if it replaces one.
+    pub fn insert_anew(
+        &mut self,
+        key: Key<'_, impl Writable>,
+        value: AnyValue,
+        ttl: Ttl,
+        event: Event,
+    ) {
+        if self.settings().event_classes & Class::New as u16 != 0 && self.inspect(key).is_some() {
+            self.notify(Event(Class::New, "new"), &key);
+        }
+        self.insert(key, value, ttl, event);
+    }
+
     /// Removes a key. False if there was none.
     pub fn remove(&mut self, key: Key<'_, impl Writable>) -> bool {
         let spot = self.locate(&key);

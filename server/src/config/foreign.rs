@@ -56,7 +56,6 @@ pub const FIXED: &[(&str, &str)] = &[
     ("aof-load-truncated", "yes"),
     ("bind-source-addr", ""),
     ("cluster-enabled", "no"),
-    ("databases", "16"),
     ("import-mode", "no"),
     ("masterauth", ""),
     ("masteruser", ""),

@@ -77,7 +77,10 @@ fn serve(mut config: Config, signals: SigSet) -> io::Result<()> {
 
     let (stops, requested_stops) = mpsc::channel();
     watch_signals(signals, stops.clone())?;
-    let builder = Db::builder().shards(cpus.len()).settings(config.engine_settings());
+    let builder = Db::builder()
+        .shards(cpus.len())
+        .databases(config.memory.databases)
+        .settings(config.engine_settings());
     let (db, workers) = persistence::open(builder, &config)?;
     db.common().observer.get_or_init(|| db.common().pubsub.clone());
     config.configure_pubsub(&db.common().pubsub);

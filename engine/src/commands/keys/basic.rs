@@ -77,7 +77,7 @@ fn copy(
     check_room(tx, db)?;
     let Some(entry) = tx.entry(source) else { return Ok(false) };
     let (value, ttl) = (entry.value.duplicate(), entry.deadline_ms.into());
-    tx.in_db(db, |tx| tx.insert(destination, value, ttl, Event::generic("copy_to")));
+    tx.in_db(db, |tx| tx.insert_anew(destination, value, ttl, Event::generic("copy_to")));
     log_crossing(tx, None, (db, destination));
     Ok(true)
 }
@@ -119,7 +119,7 @@ fn transfer(
 ) -> bool {
     let Some((value, deadline_ms)) = tx.take(from) else { return false };
     tx.notify(Event::generic(events[0]), &from);
-    tx.in_db(db, |tx| tx.insert(to, value, deadline_ms.into(), Event::generic(events[1])));
+    tx.in_db(db, |tx| tx.insert_anew(to, value, deadline_ms.into(), Event::generic(events[1])));
     true
 }
 

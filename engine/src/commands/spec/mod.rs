@@ -48,6 +48,8 @@ pub enum Flag {
     Fast,
     /// It may wait for a key.
     Blocking,
+    /// It does so only with the option `BLOCK`.
+    BlockOption,
     /// It may touch keys or shards that its arguments do not name.
     Borrows,
     /// Across shards it runs once for each key, and the replies are added up.
@@ -155,6 +157,14 @@ impl<H> Command<H> {
     pub fn takes(&self, count: usize) -> bool {
         count == self.arity as usize
             || (self.arity < 0 && count >= self.arity.unsigned_abs() as usize)
+    }
+
+    /// Whether it may wait for a key when called with `args`.
+    #[inline]
+    pub fn may_block(&self, args: Args<'_>) -> bool {
+        self.is(Flag::Blocking)
+            && (!self.is(Flag::BlockOption)
+                || args.iter().any(|word| word.eq_ignore_ascii_case(b"BLOCK")))
     }
 
     /// The position of its key, if it always has exactly one.

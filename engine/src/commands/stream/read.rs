@@ -10,7 +10,7 @@ use crate::value::stream::{History, Id, Stream};
 
 commands! { Stream;
     /// Returns the entries after an ID in each of several streams, and may wait for some.
-    "XREAD" => read(options: Reading<Read>), [Blocking];
+    "XREAD" => read(options: Reading<Read>), [Blocking, BlockOption];
 }
 
 /// The arguments of `XREAD`, or with an access that writes, of `XREADGROUP`.

@@ -10,7 +10,7 @@ use crate::value::stream::{Group, History, Id, Stream};
 
 commands! { Stream;
     /// Gives a consumer its group's next entries, and may wait for some; or returns those it holds.
-    "XREADGROUP" => read_group(options: Reading<Update>), [Blocking];
+    "XREADGROUP" => read_group(options: Reading<Update>), [Blocking, BlockOption];
 }
 
 /// What `>` stands for: the entries that nobody was given yet.

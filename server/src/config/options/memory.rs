@@ -12,6 +12,8 @@ options! { memory: Memory, "Memory";
     "maxmemory" => max_bytes: usize = "75%", SizeOrShare, Engine;
     /// Which keys make room at that limit. With `noeviction`, writes that need memory are refused.
     "maxmemory-policy" => eviction: Eviction = "noeviction", Choice(&Eviction::NAMED), Engine;
+    /// How many numbered databases there are.
+    "databases" => databases: usize = "16", Integer(1, 4096), AtStart;
 }
 
 struct SizeOrShare;
