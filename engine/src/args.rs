@@ -1,4 +1,4 @@
-//! A command's arguments, as spans over whatever buffer they arrived in.
+//! For hosts: a command's arguments, as spans over whatever buffer they arrived in.
 
 use std::ops::Index;
 

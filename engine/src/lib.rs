@@ -29,17 +29,23 @@ pub mod commands;
 mod db;
 mod error;
 pub mod exec;
-pub mod memory;
 pub mod persist;
 pub mod pubsub;
-pub mod rdb;
-pub mod record;
 pub mod reply;
 pub mod script;
 pub mod shard;
-pub mod sys;
 pub mod tx;
 pub mod value;
+
+// Public only for this project's tests, benchmarks and fuzzers.
+#[doc(hidden)]
+pub mod memory;
+#[doc(hidden)]
+pub mod rdb;
+#[doc(hidden)]
+pub mod record;
+#[doc(hidden)]
+pub mod sys;
 
 pub use db::*;
 pub use error::{Error, Result};

@@ -1,4 +1,4 @@
-//! The sink that commands stream their replies into, as RESP2 or RESP3.
+//! For hosts: the sink that commands stream their replies into, as RESP2 or RESP3.
 
 use crate::error::Error;
 use crate::value::number::Text;

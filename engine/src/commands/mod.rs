@@ -1,4 +1,4 @@
-//! Every command on data, each declared once beside the one function that runs it.
+//! For hosts: every command on data, each declared once beside the one function that runs it.
 
 pub(crate) mod bitmap;
 pub(crate) mod geo;

@@ -1,4 +1,4 @@
-//! Routing and ordering: many shards, one history.
+//! For hosts: routing and ordering: many shards, one history.
 //!
 //! A [`Worker`] splits a turn's commands into one part for each shard, and publishes the parts
 //! under the token, so that every shard sees turns in the same order. Whatever needs several

@@ -9,13 +9,15 @@ pub mod import;
 mod keeper;
 mod limits;
 mod link;
+#[doc(hidden)]
 pub mod log;
 mod open;
 mod recovery;
 mod settings;
 mod site;
+#[doc(hidden)]
 pub mod snapshot;
-pub mod store;
+pub(crate) mod store;
 mod threads;
 
 pub use error::{Error, Result};

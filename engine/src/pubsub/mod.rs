@@ -1,4 +1,4 @@
-//! Publish and subscribe.
+//! For hosts: publish and subscribe.
 //!
 //! A publisher copies its message into each subscriber's bounded [`Inbox`] and goes on, so a slow
 //! subscriber holds nobody up. Publishers hold the token, so all subscribers see one order.

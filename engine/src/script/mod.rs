@@ -1,4 +1,4 @@
-//! Scripts and libraries of functions.
+//! For hosts: scripts and libraries of functions.
 //!
 //! Libraries are data: they are always kept, logged and saved. Running anything needs the cargo
 //! feature `lua`.

@@ -1,4 +1,4 @@
-//! One shard's data: a keyspace for each database, and the memory under them.
+//! For hosts: one shard's data: a keyspace for each database, and the memory under them.
 //!
 //! Nothing here knows the time, the log or other shards; [`crate::tx`] adds those.
 

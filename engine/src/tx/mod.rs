@@ -1,4 +1,4 @@
-//! The view that commands run in.
+//! For hosts: the view that commands run in.
 //!
 //! The view, and not each command, sees to expiry, `WATCH`, wake-ups, events, counters and the
 //! log. It looks the same over one shard and over several borrowed ones.

@@ -1,23 +1,24 @@
-//! The data types, as plain data structures that know nothing of keys, shards or commands.
+//! For hosts: the data types, as plain structures that know nothing of keys, shards or commands.
 //!
 //! A small value is *packed*: bytes inside its key's slab item. A *large* one is an [`Object`]
 //! on the heap, built from chunks so that it never grows or is freed all at once.
 
-pub mod bitmap;
-pub mod extended;
-pub mod framed;
-pub mod geo;
+pub(crate) mod bitmap;
+pub(crate) mod extended;
+pub(crate) mod framed;
+pub(crate) mod geo;
 pub mod glob;
 pub mod hash;
-pub mod hyperloglog;
+pub(crate) mod hyperloglog;
 mod limits;
 pub mod list;
 pub mod number;
-pub mod packed;
+pub(crate) mod packed;
 pub mod set;
 pub mod stream;
 pub mod string;
-pub mod subsequence;
+pub(crate) mod subsequence;
+#[doc(hidden)]
 pub mod table;
 pub mod zset;
 
