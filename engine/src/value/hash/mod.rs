@@ -1,6 +1,6 @@
 //! Hashes: fields with values, and perhaps deadlines.
 //!
-//! A small hash is [flat](flat), and packed in its key's item. It moves to the heap, still flat,
+//! A small hash is flat, and packed in its key's item. It moves to the heap, still flat,
 //! once it has a deadline for the keyspace to watch or is too long for an item. Past the limits it
 //! is indexed, and stays so.
 

@@ -1,6 +1,6 @@
 //! Lists.
 //!
-//! The packed form is a count of two bytes, then the elements in [frames](super::framed).
+//! The packed form is a count of two bytes, then the elements in frames.
 
 mod chunk;
 mod encoding;
