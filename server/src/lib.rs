@@ -3,6 +3,7 @@
 //! [`server`] starts one [`host`] thread for each shard. A host moves bytes between an [`io`]
 //! driver and its [`connection`]s, whose requests [`commands`] runs or passes to the engine.
 
+pub mod acl;
 mod busy;
 pub mod check;
 pub mod client;
@@ -15,3 +16,4 @@ pub mod logging;
 mod persistence;
 pub mod resp;
 pub mod server;
+pub mod tls;

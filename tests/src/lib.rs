@@ -27,6 +27,7 @@ pub use builder::Builder;
 pub use client::Client;
 pub use contents::{Contents, Entry, excerpts, portable_stream_info};
 pub use environment::{Peer, binary, report_skip, setting, test_data, testing_a_peer};
+pub use port::Port;
 pub use server::Server;
 pub use value::Value;
 pub use wait::{PATIENCE, wait_until};

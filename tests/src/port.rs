@@ -12,13 +12,15 @@ use rand::{Rng, SeedableRng};
 const PORTS: Range<u16> = 12_000..26_000;
 
 /// A free port, which no other test on the machine will pick while this lives.
-pub(crate) struct Port {
-    pub(crate) number: u16,
+pub struct Port {
+    /// Its number.
+    pub number: u16,
     _claim: UnixListener,
 }
 
 impl Port {
-    pub(crate) fn claim() -> Self {
+    /// Finds one.
+    pub fn claim() -> Self {
         let mut random = SmallRng::from_os_rng();
         (0..1000).find_map(|_| Self::try_claim(random.random_range(PORTS))).expect("a free port")
     }

@@ -3,6 +3,7 @@
 // Clippy's allowance for tests covers `#[test]` functions, but not their helpers.
 #![allow(clippy::unwrap_used)]
 
+mod acl;
 mod bad_input;
 mod blocking;
 mod cases;
@@ -19,4 +20,5 @@ mod sampling;
 mod scripts;
 mod settings;
 mod stock_clients;
+mod tls;
 mod whole_kind;

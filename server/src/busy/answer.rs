@@ -18,7 +18,7 @@ use crate::resp::{Limits, Parser};
 use crate::server::{Server, Stop};
 
 /// A longer request waits for the script's end.
-const REQUEST_BYTES: usize = 16 << 10;
+pub const REQUEST_BYTES: usize = 16 << 10;
 
 pub enum Asker<'a> {
     /// It has authenticated, and its state is with its thread.
@@ -32,6 +32,19 @@ impl Asker<'_> {
             Self::Known(record) => record.activity.lock().protocol,
             Self::Newcomer(client) => client.protocol,
         }
+    }
+
+    /// Holds a command to the rights of its user.
+    fn check(&self, server: &Server, name: &str, args: Args<'_>) -> Result<()> {
+        let record = match self {
+            Self::Known(record) => *record,
+            Self::Newcomer(client) => &client.record,
+        };
+        let user_name = record.labels.lock().user.clone();
+        let user = server.acl.find(user_name.as_bytes());
+        let user = user.ok_or_else(|| Error::coded("NOAUTH Authentication required."))?;
+        let verdict = user.check(name, args, record.activity.lock().db);
+        verdict.map_err(|denial| Error::coded(format!("NOPERM {}", denial.summary(&user.name))))
     }
 
     fn is_authenticated(&self) -> bool {
@@ -73,7 +86,7 @@ pub fn serve(server: &Arc<Server>, busy: &Busy, socket: RawFd, mut asker: Asker<
 }
 
 /// None if the request must wait for the script's end.
-fn answer(
+pub fn answer(
     server: &Arc<Server>,
     busy: &Busy,
     asker: &mut Asker<'_>,
@@ -100,6 +113,7 @@ fn answer(
     let has = |word: &[u8]| args.iter().any(|given| given.eq_ignore_ascii_case(word));
     Some(match found.name() {
         _ if !asker.is_authenticated() => Err(Error::coded("NOAUTH Authentication required.")),
+        name if let Err(error) = asker.check(server, name, args) => Err(error),
         name @ ("SCRIPT|KILL" | "FUNCTION|KILL") => {
             scripts.kill(name == "FUNCTION|KILL").map(|()| out.ok())
         }

@@ -5,6 +5,7 @@
 //! only new connections and idle ones, and only while their thread keeps away from the kernel.
 
 mod answer;
+mod tls;
 
 use std::os::fd::{AsFd, AsRawFd};
 use std::sync::Arc;
@@ -16,7 +17,8 @@ use evenkeel_engine::script::Busy;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use socket2::Socket;
 
-use crate::client::{Client, Record};
+use crate::client::Record;
+use crate::connection::Connection;
 use crate::host::admit;
 use crate::io::Token;
 use crate::server::{Server, Thread};
@@ -28,7 +30,7 @@ const SCRIPT_SHARE: u32 = 4;
 pub struct StandIn {
     server: Arc<Server>,
     /// Those who connected meanwhile. They get their threads when the script ends.
-    newcomers: Vec<(Socket, Client)>,
+    newcomers: Vec<(Socket, Connection)>,
     next_round: Instant,
 }
 
@@ -57,8 +59,11 @@ impl StandIn {
             }
         }
         if let Some(busy) = &busy {
-            self.newcomers.retain_mut(|(socket, client)| {
-                serve(&server, busy, socket.as_raw_fd(), Asker::Newcomer(client))
+            self.newcomers.retain_mut(|(socket, connection)| {
+                if connection.is_encrypted() {
+                    return tls::serve(&server, busy, socket, connection);
+                }
+                serve(&server, busy, socket.as_raw_fd(), Asker::Newcomer(&mut connection.client))
             });
         }
         self.next_round = Instant::now() + started.elapsed() * SCRIPT_SHARE;
@@ -82,10 +87,9 @@ impl StandIn {
                 && admit::may_enter(server, &socket, self.newcomers.len())
                 && let Ok(record) =
                     Record::new(server, &server.threads[0], Token::from_bits(0), &socket)
+                && let Ok(connection) = admit::begin(server, record, &socket)
             {
-                let client =
-                    Client::new(Arc::new(record), server.config().network.password.is_empty());
-                self.newcomers.push((socket, client));
+                self.newcomers.push((socket, connection));
             }
         }
     }
@@ -93,8 +97,8 @@ impl StandIn {
 
 impl Drop for StandIn {
     fn drop(&mut self) {
-        for (socket, client) in self.newcomers.drain(..) {
-            admit::assign(&self.server, socket, Some(Box::new(client)));
+        for (socket, connection) in self.newcomers.drain(..) {
+            admit::assign(&self.server, socket, Some(Box::new(connection)));
         }
     }
 }

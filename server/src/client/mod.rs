@@ -12,6 +12,7 @@ use evenkeel_engine::reply::Protocol;
 pub use record::{Activity, Labels, Place, Record, Registry};
 pub use wait::{Deferred, Wait, WaitFor};
 
+use crate::acl::{Acl, Login};
 use crate::commands::transaction::Transaction;
 use crate::io::Token;
 use crate::server::Mail;
@@ -41,6 +42,8 @@ pub struct Client {
     pub protocol: Protocol,
     /// Whether it may run commands.
     pub authenticated: bool,
+    /// Its user.
+    pub login: Login,
     /// Which commands are answered.
     pub replies: Replies,
     /// CLIENT NO-EVICT. Clients are never evicted, so it always holds.
@@ -65,13 +68,14 @@ pub struct Client {
 
 impl Client {
     /// A client that has just connected.
-    pub fn new(record: Arc<Record>, authenticated: bool) -> Self {
+    pub fn new(record: Arc<Record>, acl: &Acl) -> Self {
         Self {
             settled_caller: exec::Client { tag: record.token.bits(), ..Default::default() },
             record,
             db: 0,
             protocol: Protocol::Resp2,
-            authenticated,
+            authenticated: acl.is_open(),
+            login: Login::new(acl.default_user()),
             replies: Replies::On,
             no_evict: false,
             no_touch: false,
@@ -89,6 +93,7 @@ impl Client {
         let labels = std::mem::take(&mut *self.record.labels.lock()).into();
         let record = Arc::new(Record { id: self.record.id, labels, ..record });
         let mut moved = Self { record, ..self };
+        moved.settled_caller.tag = moved.record.token.bits();
         moved.settle_caller();
         moved
     }

@@ -56,7 +56,7 @@ impl Record {
             token,
             mailbox: thread.mailbox.clone(),
             connected: now,
-            labels: Mutex::default(),
+            labels: Mutex::new(Labels { user: crate::acl::DEFAULT.into(), ..Labels::default() }),
             activity: Mutex::new(Activity::new(now)),
             is_idle: false.into(),
         })
@@ -79,6 +79,8 @@ pub struct Labels {
     pub name: String,
     pub library_name: String,
     pub library_version: String,
+    /// The name of its user, which may be any printable UTF-8.
+    pub user: String,
 }
 
 /// A copy of what changes with each command.
@@ -168,7 +170,7 @@ impl Record {
             "id={} addr={address} laddr={local_address} fd={descriptor} name={} age={} idle={} \
              flags={} db={} sub={channels} psub={patterns} ssub={shard_channels} multi={} watch={} \
              qbuf={} qbuf-free=0 argv-mem=0 obl=0 oll={} omem={} tot-mem={} events={} cmd={} \
-             user=default redir=-1 resp={} lib-name={} lib-ver={}",
+             user={} redir=-1 resp={} lib-name={} lib-ver={}",
             self.id,
             labels.name,
             self.connected.elapsed().as_secs(),
@@ -183,6 +185,7 @@ impl Record {
             size_of::<(crate::connection::Connection, Self)>() + now.input_bytes + now.output_bytes,
             if now.output_bytes > 0 { "rw" } else { "r" },
             if now.command.is_empty() { "NULL".into() } else { now.command.to_ascii_lowercase() },
+            labels.user,
             if now.protocol == Protocol::Resp3 { 3 } else { 2 },
             labels.library_name,
             labels.library_version,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use evenkeel_engine::Error;
+use evenkeel_engine::args::Request;
 use evenkeel_engine::exec::WaitId;
 use evenkeel_engine::reply::Reply;
 
@@ -18,6 +19,8 @@ pub struct Wait {
     pub deadline: Option<Instant>,
     /// Whether CLIENT REPLY has silenced its answer.
     pub is_muted: bool,
+    /// The command, if the engine has it, to check again when its user's rights change.
+    pub request: Request,
 }
 
 /// Who will answer a command.
@@ -39,7 +42,7 @@ impl Wait {
     /// A wait that begins now. A timeout of zero, or one beyond the clock's range, never ends.
     pub fn new(what: WaitFor, timeout: Duration) -> Box<Self> {
         let deadline = Instant::now().checked_add(timeout).filter(|_| !timeout.is_zero());
-        Box::new(Self { what, deadline, is_muted: false })
+        Box::new(Self { what, deadline, is_muted: false, request: Request::default() })
     }
 
     /// Whether it may last for ever, so that a timeout, CLIENT UNBLOCK or a hang-up ends it.

@@ -87,7 +87,7 @@ pub fn flags(command: &Description) -> Vec<&'static str> {
         |(_, shape): (_, Shape)| matches!(shape.keys, KeyShape::Counted | KeyShape::Found(_));
     let flags = present([
         (always_writes(command), "write"),
-        (only_reads(command), "readonly"),
+        (only_reads(command) || command.name.ends_with("_RO"), "readonly"),
         (command.is(Flag::DenyOom), "denyoom"),
         (command.is(Flag::Admin), "admin"),
         (command.group == Group::PubSub && command.name_words == 1, "pubsub"),
@@ -117,7 +117,18 @@ pub fn categories(command: &Description) -> Vec<&'static str> {
         (command.is(Flag::Blocking), "blocking"),
         (command.is(Flag::Admin) || command.is(Flag::Dangerous), "dangerous"),
     ]);
-    general.chain(group_names(command.group).1).chain(special).collect()
+    // Rules written for Redis must mean the same here, also where its categories follow no rule.
+    let of_group = group_names(command.group).1;
+    let own = match command.name {
+        "SORT" | "SORT_RO" => &["set", "sortedset", "list"],
+        "PUBSUB|HELP" | "CLUSTER" | "TIME" => &[][..],
+        "LASTSAVE" | "ROLE" => &["admin"],
+        "WAIT" | "WAITAOF" => &["connection", "blocking"],
+        _ => of_group.as_slice(),
+    };
+    let mut all = Vec::from_iter(general.chain(own.iter().copied()).chain(special));
+    all.dedup();
+    all
 }
 
 /// The parameters that hold keys, each with its position if the earlier ones are at their shortest.

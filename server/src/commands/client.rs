@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use evenkeel_engine::args::Args;
 use evenkeel_engine::exec::Session;
 use evenkeel_engine::reply::Reply;
 use evenkeel_engine::value::number::parse_int;
@@ -137,7 +136,7 @@ fn kill(call: &mut Call, session: &mut Session, out: &mut Reply) -> Result<()> {
         victims.first().ok_or(Error::invalid("No such client"))?;
         out.ok();
     } else {
-        filter(&mut victims, call.args, call.client.record.id)?;
+        filter(&mut victims, call)?;
         out.int(victims.len());
     }
     for victim in victims {
@@ -153,7 +152,8 @@ fn kill(call: &mut Call, session: &mut Session, out: &mut Reply) -> Result<()> {
     Ok(())
 }
 
-fn filter(records: &mut Vec<Arc<Record>>, args: Args, own_id: u64) -> Result<()> {
+fn filter(records: &mut Vec<Arc<Record>>, call: &Call) -> Result<()> {
+    let (args, own_id) = (call.args, call.client.record.id);
     let mut spares_caller = true;
     for (filter, value) in args.pairs() {
         match &filter.to_ascii_lowercase()[..] {
@@ -175,7 +175,9 @@ fn filter(records: &mut Vec<Arc<Record>>, args: Args, own_id: u64) -> Result<()>
             },
             b"addr" => records.retain(|record| record.place.address.as_bytes() == value),
             b"laddr" => records.retain(|record| record.place.local_address.as_bytes() == value),
-            b"user" if value == b"default" => {}
+            b"user" if call.server.acl.find(value).is_some() => {
+                records.retain(|record| record.labels.lock().user.as_bytes() == value);
+            }
             b"user" => return Err(Error::invalid(format!("No such user '{}'", shown(value)))),
             b"skipme" if value.eq_ignore_ascii_case(b"yes") => spares_caller = true,
             b"skipme" if value.eq_ignore_ascii_case(b"no") => spares_caller = false,

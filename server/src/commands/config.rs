@@ -89,6 +89,10 @@ fn set(call: &mut Call, session: &mut Session, out: &mut Reply) -> Result<()> {
         session.configure(|settings| *settings = after.engine_settings());
         after.configure_pubsub(call.server.pubsub());
     }
+    // Not a `Change::Applied`: undoing that would drop the passwords that ACL SETUSER gave.
+    if changed.iter().any(|spec| spec.name() == "requirepass") {
+        call.server.acl.require_password(&after.network.password);
+    }
     call.server.set_config(after);
     out.ok();
     Ok(())
@@ -123,7 +127,8 @@ fn rewrite(call: &mut Call, out: &mut Reply) -> Result<()> {
 fn save(server: &Server) -> Result<()> {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock();
-    let config = server.config();
+    let mut config = Config::clone(&server.config());
+    config.users = crate::acl::file::declarations(&server.acl, &config);
     let path = config.file.as_ref();
     let path = path.ok_or(Error::invalid("The server is running without a config file"))?;
     let failed = |error| Error::invalid(format!("Rewriting config file: {error}"));

@@ -1,6 +1,5 @@
 //! Greeting, authenticating and leaving.
 
-use std::hint::black_box;
 use std::time::UNIX_EPOCH;
 
 use evenkeel_engine::exec::Session;
@@ -9,8 +8,9 @@ use evenkeel_engine::value::number::parse_int;
 use evenkeel_engine::{Error, Result};
 
 use super::{ANY, Call, ONE, SOME, builtins, client, shown};
+use crate::acl::DEFAULT;
 use crate::client::Replies;
-use crate::server::{REDIS_VERSION, Stat};
+use crate::server::REDIS_VERSION;
 
 builtins! { Connection;
     /// Answers PONG, or the given message.
@@ -78,36 +78,18 @@ fn select(call: &mut Call, out: &mut Reply) -> Result<()> {
 fn auth(call: &mut Call, out: &mut Reply) -> Result<()> {
     let args = call.args;
     match args.len() {
-        1 if call.server.config().network.password.is_empty() => {
+        1 if call.server.acl.default_user().needs_no_password() => {
             return Err(Error::invalid(
                 "AUTH <password> called without any password configured for the default user. \
                  Are you sure your configuration is correct?",
             ));
         }
-        1 => authenticate(call, b"default", &args[0])?,
-        2 => authenticate(call, &args[0], &args[1])?,
+        1 => call.client.authenticate(call.server, "auth", DEFAULT.as_bytes(), &args[0])?,
+        2 => call.client.authenticate(call.server, "auth", &args[0], &args[1])?,
         _ => return Err(Error::Syntax),
     }
     out.ok();
     Ok(())
-}
-
-fn authenticate(call: &mut Call, user: &[u8], password: &[u8]) -> Result<()> {
-    let config = call.server.config();
-    let secret = config.network.password.as_bytes();
-    if user != b"default" || !(secret.is_empty() || is_same_secret(password, secret)) {
-        call.server.shared_counters().add(Stat::FailedAuthentications, 1);
-        return Err(Error::coded("WRONGPASS invalid username-password pair or user is disabled."));
-    }
-    call.client.authenticated = true;
-    Ok(())
-}
-
-/// Compares in a time that depends on the guess alone.
-fn is_same_secret(guess: &[u8], secret: &[u8]) -> bool {
-    let pairs = guess.iter().zip(secret.iter().cycle());
-    let difference = pairs.fold(0, |difference, (a, b)| black_box(difference | (a ^ b)));
-    (difference == 0) & (guess.len() == secret.len())
 }
 
 fn hello(call: &mut Call, out: &mut Reply) -> Result<()> {
@@ -135,7 +117,7 @@ fn hello(call: &mut Call, out: &mut Reply) -> Result<()> {
         }
     }
     if let Some(credentials) = credentials {
-        authenticate(call, &credentials[0], &credentials[1])?;
+        call.client.authenticate(call.server, "hello", &credentials[0], &credentials[1])?;
     }
     if !call.client.authenticated {
         return Err(Error::coded(
@@ -170,7 +152,8 @@ fn reset(call: &mut Call, session: &mut Session, out: &mut Reply) -> Result<()> 
     client.record.labels.lock().name.clear();
     (client.db, client.protocol, client.replies) = (0, Protocol::Resp2, Replies::On);
     (client.no_evict, client.no_touch) = (false, false);
-    client.authenticated = call.server.config().network.password.is_empty();
+    client.log_in(call.server.acl.default_user());
+    client.authenticated = call.server.acl.is_open();
     out.status("RESET");
     Ok(())
 }

@@ -77,7 +77,7 @@ impl Runner for Dispatcher {
 
     #[inline]
     fn run(&mut self, client: &mut Client, args: Args<'_>) -> bool {
-        let taken = match Found::lookup(args).and_then(|found| self.permit(client, found)) {
+        let taken = match Found::lookup(args).and_then(|found| self.permit(client, found, args)) {
             _ if self.is_finishing => false,
             Err(error) => self.reject(client, args, &error),
             Ok(found) if client.transaction.is_open() && !found.is(Flag::Unqueued) => {
@@ -103,13 +103,17 @@ impl Runner for Dispatcher {
 impl Dispatcher {
     /// Whether this client may use this command now.
     #[inline]
-    fn permit(&self, client: &mut Client, found: Found) -> Result<Found> {
+    fn permit(&self, client: &mut Client, found: Found, args: Args<'_>) -> Result<Found> {
         client.last_command = found.name();
         if !client.authenticated && !found.is(Flag::NoAuth) {
-            if !self.config.network.password.is_empty() {
+            if !self.server.acl.is_open() {
                 return Err(Error::coded("NOAUTH Authentication required."));
             }
             client.authenticated = true;
+        }
+        if client.login.is_checked() {
+            let is_queued = client.transaction.is_open() && !found.is(Flag::Unqueued);
+            client.authorize_request(&self.server, found.name(), args, is_queued)?;
         }
         if client.only_listens() && !found.is(Flag::WhileSubscribed) {
             return Err(only_listens(found.name()));
@@ -126,7 +130,8 @@ impl Dispatcher {
             Pushed::Working(wait) => (WaitFor::Job(wait), 0),
         };
         let is_muted = client.replies != Replies::On;
-        client.wait.insert(Wait::new(what, Duration::from_millis(timeout_ms))).is_muted = is_muted;
+        let wait = client.wait.insert(Wait::new(what, Duration::from_millis(timeout_ms)));
+        (wait.is_muted, wait.request) = (is_muted, args.into());
         true
     }
 

@@ -2,6 +2,7 @@
 //!
 //! A new family is a file with a `builtins!` block, and a line in [`BUILTINS`].
 
+mod acl;
 mod builtin;
 pub mod catalog;
 mod client;
@@ -28,6 +29,7 @@ use evenkeel_engine::reply::Reply;
 /// The server's own commands.
 pub static BUILTINS: LazyLock<Table<Run>> = LazyLock::new(|| {
     Table::new(&[
+        acl::BUILTINS,
         client::BUILTINS,
         command::BUILTINS,
         config::BUILTINS,

@@ -1,7 +1,7 @@
 //! EVAL and FCALL. The engine runs the script; this is its way to the server.
 
 use evenkeel_engine::args::Args;
-use evenkeel_engine::commands::spec::{Flag, KeyShape, Shape};
+use evenkeel_engine::commands::spec::{Command, Flag, KeyShape, Shape};
 use evenkeel_engine::exec::Session;
 use evenkeel_engine::reply::Reply;
 use evenkeel_engine::script::Program::{self, Digest, Function, Source};
@@ -10,6 +10,7 @@ use evenkeel_engine::tx::{Read, Update};
 use evenkeel_engine::{Error, Result};
 
 use super::{ANY, Call, Found, ONE, Run, SOME, builtins};
+use crate::acl::Context;
 use crate::busy::StandIn;
 
 /// With these a command has the flag `Writes`, though only the script knows whether it does.
@@ -55,7 +56,17 @@ struct Hook<'a, 'b> {
     stand_in: Option<StandIn>,
 }
 
+impl Hook<'_, '_> {
+    fn authorize(&mut self, name: &str, args: Args<'_>) -> Result<()> {
+        self.call.client.authorize(self.call.server, name, args, Context::Script)
+    }
+}
+
 impl Host for Hook<'_, '_> {
+    fn admit(&mut self, _: usize, command: &'static Command, args: Args<'_>) -> Result<()> {
+        self.authorize(command.name, args)
+    }
+
     fn call(
         &mut self,
         session: &mut Session<'_>,
@@ -68,6 +79,9 @@ impl Host for Hook<'_, '_> {
             Ok(builtin) => builtin,
             Err(error) => return Some(Err(error.in_script())),
         };
+        if let Err(error) = self.authorize(builtin.name, args) {
+            return Some(Err(error));
+        }
         args.split_off(builtin.name_words);
         let (server, client) = (self.call.server, &mut *self.call.client);
         let mut call = Call { server, client, args, in_exec: true };
@@ -83,7 +97,8 @@ impl Host for Hook<'_, '_> {
         self.stand_in.get_or_insert_with(|| StandIn::new(self.call.server.clone())).pulse();
     }
 
-    fn permits(&mut self, _: usize, args: Args<'_>) -> Option<Result<bool>> {
-        Some(Found::lookup(args).map(|_| true))
+    fn permits(&mut self, db: usize, args: Args<'_>) -> Option<Result<bool>> {
+        let user = self.call.client.login.user();
+        Some(Found::lookup(args).map(|found| user.check(found.name(), args, db).is_ok()))
     }
 }

@@ -11,6 +11,7 @@ use evenkeel_engine::tx::Read;
 use evenkeel_engine::{Error, Result};
 
 use super::{Call, Found, Run, SOME, builtins};
+use crate::acl::Context;
 
 const KEYS: Shape = SOME.with_keys::<Read>(KeyShape::Every(1));
 /// What an idle client keeps of each of its queue's buffers.
@@ -182,6 +183,10 @@ fn exec(call: &mut Call, session: &mut Session, out: &mut Reply) -> Result<()> {
 }
 
 fn run_queued(call: &mut Call, found: Found, session: &mut Session, out: &mut Reply) {
+    if let Err(error) = call.client.authorize(call.server, found.name(), call.args, Context::Multi)
+    {
+        return out.error(&error);
+    }
     match found {
         Found::Data(command) => {
             session.set_no_touch(call.client.no_touch);

@@ -46,7 +46,7 @@ impl Loader {
 }
 
 /// The lines of a file, each with its ending.
-pub(super) fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub(crate) fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     // A lone CR ends a line too, or a comment could swallow the directives after it.
     text.chunk_by(|byte, next| *byte != b'\n' && (*byte != b'\r' || *next == b'\n'))
 }

@@ -5,7 +5,7 @@
 
 /// Tuning for mechanisms that Evenkeel lacks or runs by itself.
 const IGNORED: &str = "
-    acl-pubsub-default acllog-max-len active-defrag-cycle-max active-defrag-cycle-min
+    active-defrag-cycle-max active-defrag-cycle-min
     active-defrag-cycle-us active-defrag-ignore-bytes active-defrag-max-scan-fields
     active-defrag-threshold-lower active-defrag-threshold-upper active-expire-effort activedefrag
     activerehashing always-show-logo aof-load-corrupt-tail-max-size aof-rewrite-cpulist
@@ -48,11 +48,11 @@ const IGNORED: &str = "
     slowlog-log-slower-than slowlog-max-len stream-idmp-duration stream-idmp-maxsize supervised
     syslog-enabled syslog-facility syslog-ident tracking-table-max-keys
     vset-force-single-threaded-execution
+    tls-dh-params-file tls-session-cache-timeout
 ";
 
 /// Directives with the one value that is accepted. CONFIG GET shows them.
 pub const FIXED: &[(&str, &str)] = &[
-    ("aclfile", ""),
     ("aof-load-truncated", "yes"),
     ("bind-source-addr", ""),
     ("cluster-enabled", "no"),
@@ -70,11 +70,13 @@ pub const FIXED: &[(&str, &str)] = &[
     ("shutdown-on-sigint", "default"),
     ("shutdown-on-sigterm", "default"),
     ("socket-mark-id", "0"),
-    ("tls-port", "0"),
+    ("tls-auth-clients-user", "off"),
+    ("tls-cluster", "no"),
+    ("tls-replication", "no"),
     ("unixsocketgroup", ""),
 ];
 
-/// Directives that no value makes harmless.
+/// Directives that no value makes harmless. The loader takes `user` before it asks here.
 const REFUSED: &str = "loadmodule rename-command replicaof slaveof user";
 
 /// What becomes of a directive that is not an option.

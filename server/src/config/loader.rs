@@ -29,6 +29,9 @@ impl Loader {
     /// Applies one directive. Errors repeat no value that could be a secret.
     pub(super) fn directive(&mut self, name: &str, words: &[String]) -> Result<(), String> {
         let (name, value) = (name.to_ascii_lowercase(), words.join(" "));
+        if name == "user" {
+            return self.user(words);
+        }
         let Some(spec) = Spec::find(&name) else { return self.foreign(name, &value) };
         let refuse = |problem: &str| format!("{name}: {problem} (accepts {})", (spec.accepts)());
         if words.is_empty() {
@@ -41,6 +44,17 @@ impl Loader {
         // A secret can be any text, so a value that is refused is none.
         let outcome = (spec.set)(&mut self.config, &value, again);
         outcome.map_err(|problem| refuse(&format!("{problem}, not {value:?}")))
+    }
+
+    fn user(&mut self, words: &[String]) -> Result<(), String> {
+        // A flag has it all in one word, since rules such as `-@all` look like flags.
+        let words = match words {
+            [line] => line.split_ascii_whitespace().map(String::from).collect(),
+            _ => words.to_vec(),
+        };
+        crate::acl::file::declare(&words, false)?;
+        self.config.users.push(words);
+        Ok(())
     }
 
     fn foreign(&mut self, name: String, value: &str) -> Result<(), String> {

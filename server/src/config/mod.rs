@@ -12,10 +12,12 @@ mod rewrite;
 mod spec;
 pub mod syntax;
 
+pub(crate) use file::lines;
 pub use foreign::{FIXED, Verdict, judge_foreign};
 pub use loader::{ConfigError, Loader};
 pub use machine::{allowed_cpus, usable_memory_bytes};
 pub use manual::manual;
 pub use options::Config;
+pub(crate) use rewrite::replace;
 pub use rewrite::rewrite;
 pub use spec::{Change, Group, Spec};

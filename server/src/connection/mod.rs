@@ -2,6 +2,7 @@
 //! bytes go out. It does no I/O and reads no clock.
 
 mod pool;
+mod tls;
 mod window;
 
 use std::time::{Duration, Instant};
@@ -9,6 +10,8 @@ use std::time::{Duration, Instant};
 use evenkeel_engine::args::Args;
 pub use pool::Pool;
 use pool::Queue;
+use rustls::ServerConnection;
+use tls::Tls;
 use window::Window;
 
 use crate::client::{Client, Replies};
@@ -59,6 +62,8 @@ enum Outlet {
 pub struct Connection {
     /// Its state, as commands see it.
     pub client: Client,
+    /// With it, `input` and `output` hold plain text, and the socket sees only records.
+    tls: Option<Box<Tls>>,
     parser: Parser,
     input: Queue,
     /// Whether `input` may begin with a whole request.
@@ -74,9 +79,10 @@ pub struct Connection {
 
 impl Connection {
     /// A connection on which nothing has happened.
-    pub fn new(client: Client) -> Self {
+    pub fn new(client: Client, session: Option<ServerConnection>) -> Self {
         Self {
             client,
+            tls: session.map(Tls::new),
             parser: Parser::default(),
             input: Queue::default(),
             has_backlog: false,
@@ -96,6 +102,18 @@ impl Connection {
         if self.client.is_leaving {
             return 0;
         }
+        match self.tls {
+            None => self.receive_plain(received, runner, pool),
+            Some(_) => self.receive_records(received, runner, pool),
+        }
+    }
+
+    fn receive_plain(
+        &mut self,
+        received: &[u8],
+        runner: &mut impl Runner,
+        pool: &mut Pool,
+    ) -> usize {
         if self.input.is_empty() {
             let (taken_bytes, requests) = self.run(received, runner);
             self.input.push(&received[taken_bytes..], pool);
@@ -173,20 +191,23 @@ impl Connection {
     /// The bytes to send now. [`Self::sent`] must follow before the next delivery.
     #[inline]
     pub fn sendable(&self) -> &[u8] {
-        let length =
-            if self.outlet == Outlet::Open { self.output.len().min(SEND_BYTES) } else { 0 };
-        &self.output.bytes()[..length]
+        match &self.tls {
+            _ if self.outlet != Outlet::Open => &[],
+            None => &self.output.bytes()[..self.output.len().min(SEND_BYTES)],
+            Some(tls) => tls.records.bytes(),
+        }
     }
 
     /// Takes the outcome of a send.
     #[inline]
     pub fn sent(&mut self, outcome: Sent, pool: &mut Pool) {
+        let unsent = self.tls.as_mut().map_or(&mut self.output, |tls| &mut tls.records);
         let (bytes, outlet) = match outcome {
             Sent::All(bytes) => (bytes, Outlet::Open),
             Sent::Short(bytes) => (bytes, Outlet::Full),
-            Sent::Failed => (self.output.len(), Outlet::Broken),
+            Sent::Failed => (unsent.len(), Outlet::Broken),
         };
-        self.output.advance(bytes, pool);
+        unsent.advance(bytes, pool);
         self.outlet = outlet;
     }
 
@@ -199,7 +220,7 @@ impl Connection {
 
     /// Whether it holds replies that the socket has not taken.
     pub fn has_output(&self) -> bool {
-        !self.output.is_empty()
+        !self.output.is_empty() || self.tls.as_ref().is_some_and(|tls| !tls.records.is_empty())
     }
 
     /// Whether every reply has come back.
@@ -213,6 +234,7 @@ impl Connection {
     pub fn is_idle(&self) -> bool {
         let client = &self.client;
         self.is_answered()
+            && self.tls.is_none()
             && self.input.is_empty()
             && self.outlet == Outlet::Open
             && !self.has_work_after_sending()
@@ -238,7 +260,8 @@ impl Connection {
     /// Whether it needs attention after its sendable bytes have gone, with no further event.
     #[inline]
     pub fn has_work_after_sending(&self) -> bool {
-        self.has_ended || self.client.is_leaving || self.output.len() > SEND_BYTES
+        let in_next_send_bytes = if self.tls.is_none() { SEND_BYTES } else { 0 };
+        self.has_ended || self.client.is_leaving || self.output.len() > in_next_send_bytes
     }
 
     /// Whether to read from the socket.
@@ -260,9 +283,15 @@ impl Connection {
     /// Whether nothing is left to do but close it.
     #[inline]
     pub fn is_finished(&self) -> bool {
+        self.is_done() && !self.has_output()
+    }
+
+    /// Whether it will have no further reply.
+    #[inline]
+    fn is_done(&self) -> bool {
         let runs_no_more = self.client.is_leaving || (self.has_ended && !self.has_backlog);
         let is_answered = self.window.is_empty() && self.client.wait.is_none();
-        runs_no_more && is_answered && self.output.is_empty()
+        runs_no_more && is_answered
     }
 
     /// The bytes of requests that have not run, and of replies that the socket has refused.

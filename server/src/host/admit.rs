@@ -26,7 +26,7 @@ pub fn may_enter(server: &Server, socket: &Socket, unassigned: usize) -> bool {
     // Not a thread's copy: the client that changed an option may be the one connecting.
     let config = server.config();
     let connections: usize = server.threads.iter().map(|it| it.connections.load(Relaxed)).sum();
-    let is_protected = config.network.protected_mode && config.network.password.is_empty();
+    let is_protected = config.network.protected_mode && server.acl.is_open();
     let refusal = match () {
         () if connections + unassigned >= config.clients.max_clients => FULL,
         () if is_protected && !is_local(socket) => PROTECTED,
@@ -37,13 +37,20 @@ pub fn may_enter(server: &Server, socket: &Socket, unassigned: usize) -> bool {
     false
 }
 
+/// The state of a connection on which nothing has happened.
+pub fn begin(server: &Server, record: Record, socket: &Socket) -> io::Result<Connection> {
+    let acceptor = server.tls.as_ref().filter(|tls| tls.covers(socket));
+    let session = acceptor.map(|tls| tls.session()).transpose()?;
+    Ok(Connection::new(Client::new(Arc::new(record), &server.acl), session))
+}
+
 /// Passes a socket to the thread with the fewest.
 #[cold]
-pub fn assign(server: &Server, socket: Socket, client: Option<Box<Client>>) {
+pub fn assign(server: &Server, socket: Socket, begun: Option<Box<Connection>>) {
     let least = server.threads.iter().min_by_key(|thread| thread.connections.load(Relaxed));
     let thread = least.expect("there is a shard");
     thread.connections.fetch_add(1, Relaxed);
-    thread.mailbox.post(Mail::Adopt(socket, client));
+    thread.mailbox.post(Mail::Adopt(socket, begun));
 }
 
 impl Host {
@@ -52,10 +59,10 @@ impl Host {
     pub(super) fn adopt(
         &mut self,
         socket: Socket,
-        client: Option<Box<Client>>,
+        begun: Option<Box<Connection>>,
         driver: &mut impl Driver,
     ) {
-        if let Err(error) = self.try_adopt(socket, client, driver) {
+        if let Err(error) = self.try_adopt(socket, begun, driver) {
             tracing::warn!("Cannot set up a connection: {error}");
             self.thread().connections.fetch_sub(1, Relaxed);
         }
@@ -64,7 +71,7 @@ impl Host {
     fn try_adopt(
         &mut self,
         socket: Socket,
-        client: Option<Box<Client>>,
+        begun: Option<Box<Connection>>,
         driver: &mut impl Driver,
     ) -> io::Result<()> {
         let server = &self.dispatcher.server;
@@ -76,17 +83,19 @@ impl Host {
             let probes = TcpKeepalive::new().with_interval(interval).with_retries(KEEPALIVE_PROBES);
             socket.set_tcp_keepalive(&probes.with_time(Duration::from_secs(seconds)))?;
         }
+        let connection = match begun {
+            Some(mut begun) => {
+                begun.client = begun.client.moved_to(record);
+                *begun
+            }
+            None => begin(server, record, &socket)?,
+        };
         driver.attach(token, socket)?;
 
-        let client = match client {
-            Some(client) => client.moved_to(record),
-            None => Client::new(Arc::new(record), config.network.password.is_empty()),
-        };
-        let record = &client.record;
+        let record = &connection.client.record;
         tracing::debug!("Accepted client {} at {}", record.id, record.place.address);
         server.clients.lock().insert(record.id, record.clone());
         self.thread().counters.add(Stat::Connections, 1);
-        let connection = Connection::new(client);
         let (heard_at, deadline) = (self.now, None);
         let slot = Slot { connection, is_touched: false, is_receiving: true, heard_at, deadline };
         self.slots.all.insert(token, slot);

@@ -17,6 +17,8 @@ use crate::server::{Answer, Mail};
 pub enum Ending {
     Timeout,
     Error,
+    /// Its user has lost the right to run it.
+    Denied,
     HangUp,
 }
 
@@ -26,7 +28,7 @@ impl Host {
         let mut has_messages = false;
         for mail in self.thread().mailbox.take() {
             match mail {
-                Mail::Adopt(socket, client) => self.adopt(socket, client, driver),
+                Mail::Adopt(socket, begun) => self.adopt(socket, begun, driver),
                 Mail::Kill(token) => self.close(token, driver)?,
                 Mail::Unblock { token, withdrawn, with_error } => {
                     let ending = if with_error { Ending::Error } else { Ending::Timeout };
@@ -37,6 +39,7 @@ impl Host {
                     has_messages = true;
                     self.pass_messages(token, driver)?;
                 }
+                Mail::ReviewClients => self.review_clients(),
                 Mail::Reconfigure => {
                     self.dispatcher.config = self.dispatcher.server.config();
                     self.timers.want_sweep(self.now);
@@ -129,6 +132,7 @@ fn end_wait(
     worker.reply(caller, |out| match ending {
         Ending::Timeout => on_timeout(out),
         Ending::Error => out.error(&Error::coded("UNBLOCKED client unblocked via CLIENT UNBLOCK")),
+        Ending::Denied => out.error(&Error::coded("NOPERM ACL rules changed while blocked")),
         Ending::HangUp => {}
     });
 }

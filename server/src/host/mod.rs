@@ -2,6 +2,7 @@
 
 pub mod admit;
 mod mail;
+mod review;
 mod settle;
 mod timers;
 

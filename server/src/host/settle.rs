@@ -32,6 +32,7 @@ impl Host {
         if let Err(excess) = connection.check_limits(&self.dispatcher.config.clients, self.now) {
             return self.expel(token, excess, driver);
         }
+        connection.seal(&mut self.pool);
         if connection.is_finished() {
             return self.close(token, driver);
         }

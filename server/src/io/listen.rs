@@ -18,13 +18,19 @@ const RETRIES: u32 = 100;
 const RETRY_PAUSE: Duration = Duration::from_millis(10);
 
 /// Listens wherever the options say. An error names the place.
-pub fn listen(options: &Network) -> io::Result<Vec<Arc<Socket>>> {
+pub fn listen(options: &Network, tls_port: u16) -> io::Result<Vec<Arc<Socket>>> {
     let failed = |place: String, error: io::Error| {
         io::Error::new(error.kind(), format!("cannot listen on {place}: {error}"))
     };
     let mut listeners = Vec::new();
-    for address in options.bind.iter().filter(|_| options.port != 0) {
-        let places = (address.resolvable(), options.port).to_socket_addrs();
+    if tls_port != 0 && tls_port == options.port {
+        return Err(io::Error::other(
+            "port and tls-port are the same: set port to 0 for TLS alone",
+        ));
+    }
+    let ports = [options.port, tls_port].into_iter().filter(|port| *port != 0);
+    for (port, address) in ports.flat_map(|port| options.bind.iter().map(move |it| (port, it))) {
+        let places = (address.resolvable(), port).to_socket_addrs();
         for place in places.map_err(|error| failed(format!("bind {}", address.host), error))? {
             match patiently(|| tcp(place, options.backlog)) {
                 Ok(listener) => {
@@ -44,7 +50,9 @@ pub fn listen(options: &Network) -> io::Result<Vec<Arc<Socket>>> {
         tracing::info!("Listening on {}", path.display());
     }
     if listeners.is_empty() {
-        return Err(io::Error::other("nowhere to listen: set port and bind, or unixsocket"));
+        return Err(io::Error::other(
+            "nowhere to listen: set bind and port or tls-port, or unixsocket",
+        ));
     }
     Ok(listeners)
 }

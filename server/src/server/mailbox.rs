@@ -9,7 +9,7 @@ use evenkeel_engine::reply::Reply;
 use parking_lot::Mutex;
 use socket2::Socket;
 
-use crate::client::Client;
+use crate::connection::Connection;
 use crate::io::{Bell, Token};
 
 /// Writes one reply, on the client's thread and in its protocol.
@@ -18,8 +18,8 @@ pub type Answer = Box<dyn FnOnce(&mut Reply) + Send>;
 /// Something for a thread to do. A connection has few of each kind on their way at once, so
 /// `maxclients` bounds a mailbox.
 pub enum Mail {
-    /// Serve this new connection. It has a client already if it came while a script was busy.
-    Adopt(Socket, Option<Box<Client>>),
+    /// Serve this new connection. It has begun already if it came while a script was busy.
+    Adopt(Socket, Option<Box<Connection>>),
     /// Close a connection now.
     Kill(Token),
     /// End a client's wait as a timeout would, or with an error.
@@ -35,6 +35,8 @@ pub enum Mail {
     Answer(Token, u64, Answer),
     /// A subscriber's inbox has messages.
     Messages(Token),
+    /// Users have been changed or removed.
+    ReviewClients,
     /// The options have changed.
     Reconfigure,
     /// Drop this between two turns, when all that was admitted has its place in the order.

@@ -23,8 +23,10 @@ pub use stats::{Counters, Samples, Stat};
 pub use stop::Stop;
 pub use system::allow_clients;
 
+use crate::acl::Acl;
 use crate::client::Registry;
 use crate::config::Config;
+use crate::tls::Acceptor;
 
 /// The version of Redis whose commands the server has.
 pub const REDIS_VERSION: &str = "7.4.0";
@@ -49,6 +51,10 @@ pub struct Server {
     pub threads: Vec<Thread>,
     /// Where clients connect. The first thread accepts for all.
     pub listeners: Vec<Arc<Socket>>,
+    /// Present if some of the listeners speak TLS.
+    pub tls: Option<Arc<Acceptor>>,
+    /// The users.
+    pub acl: Acl,
     /// The connected clients.
     pub clients: Registry,
     /// The id of the latest client.
@@ -82,6 +88,8 @@ impl Server {
             db,
             threads: (0..shards).map(thread).collect::<io::Result<_>>()?,
             listeners,
+            tls: Acceptor::start(&config.tls)?,
+            acl: Acl::new(&config)?,
             clients: Registry::default(),
             last_client_id: AtomicU64::new(0),
             samples: Mutex::default(),
@@ -102,6 +110,11 @@ impl Server {
     pub fn set_config(&self, config: Config) {
         *self.config.write() = Arc::new(config);
         self.threads.iter().for_each(|thread| thread.mailbox.post(Mail::Reconfigure));
+    }
+
+    /// Has every thread hold its connections to their users' new rights.
+    pub fn review_clients(&self) {
+        self.threads.iter().for_each(|thread| thread.mailbox.post(Mail::ReviewClients));
     }
 
     /// The subscriptions.

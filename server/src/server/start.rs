@@ -72,7 +72,7 @@ impl Drop for Transient {
 fn serve(mut config: Config, signals: SigSet) -> io::Result<()> {
     let cpus = system::place_shards(&config.process)?;
     fit_clients(&mut config, cpus.len())?;
-    let listeners = listen(&config.network)?;
+    let listeners = listen(&config.network, config.tls.port)?;
     let _socket_file = config.network.unix_socket.clone().map(Transient);
 
     let (stops, requested_stops) = mpsc::channel();

@@ -15,6 +15,10 @@ pub enum Stat {
     OutputBytes,
     InputLimitClosures,
     OutputLimitClosures,
+    DeniedCommands,
+    DeniedKeys,
+    DeniedChannels,
+    DeniedDatabases,
     FailedAuthentications,
 }
 

@@ -8,7 +8,7 @@ commands! { Generic;
     /// Returns a key's value in the form that `RESTORE` takes.
     "DUMP" => dump(key: Key<Read>), [];
     /// Creates a key from what `DUMP` returned. Takes `REPLACE`, `ABSTTL`, `IDLETIME` and `FREQ`.
-    "RESTORE" => restore(key: Key<Write>, ttl: &[u8], payload: &[u8], options: Args) -> (), [DenyOom];
+    "RESTORE" => restore(key: Key<Write>, ttl: &[u8], payload: &[u8], options: Args) -> (), [DenyOom, Dangerous];
 }
 
 fn dump(tx: &mut Tx, key: Key<Read>, out: &mut Reply) -> Result<()> {

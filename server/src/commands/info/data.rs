@@ -53,6 +53,10 @@ pub fn stats(server: &Server, session: &mut Session, report: &mut Report) {
         ("client_query_buffer_limit_disconnections", Stat::InputLimitClosures),
         ("client_output_buffer_limit_disconnections", Stat::OutputLimitClosures),
         ("acl_access_denied_auth", Stat::FailedAuthentications),
+        ("acl_access_denied_cmd", Stat::DeniedCommands),
+        ("acl_access_denied_key", Stat::DeniedKeys),
+        ("acl_access_denied_channel", Stat::DeniedChannels),
+        ("acl_access_denied_db", Stat::DeniedDatabases),
     ] {
         report.field(name, server.total(stat));
     }

@@ -1,5 +1,6 @@
 //! The options, one file a group.
 
+pub mod access;
 pub mod clients;
 pub mod data;
 pub mod memory;
@@ -7,6 +8,7 @@ pub mod network;
 pub mod persistence;
 pub mod process;
 pub mod scripts;
+pub mod tls;
 
 use std::path::PathBuf;
 
@@ -21,6 +23,8 @@ macro_rules! groups {
             $(pub $group: $group::$struct,)+
             /// The configuration file that the server was started on.
             pub file: Option<PathBuf>,
+            /// The words of each `user` line: a name, and rules.
+            pub users: Vec<Vec<String>>,
         }
 
         pub(super) const GROUPS: &[Group] = &[$($group::GROUP),+];
@@ -29,6 +33,8 @@ macro_rules! groups {
 
 groups! {
     network: Network,
+    tls: Tls,
+    access: Access,
     clients: Clients,
     memory: Memory,
     data: Data,

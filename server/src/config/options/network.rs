@@ -11,9 +11,9 @@ options! { network: Network, "Network";
     "port" => port: u16 = "6379", Integer(0, 65535), AtStart;
     /// The addresses to listen on. One that starts with `-` is skipped if the machine lacks it.
     "bind" => bind: Vec<Address> = "127.0.0.1 -::1", Addresses, AtStart;
-    /// Refuses clients on other machines while there is no password.
+    /// Refuses clients on other machines while the user `default` needs no password.
     "protected-mode" => protected_mode: bool = "yes", YesNo, Live;
-    /// The password that clients must give with AUTH or HELLO.
+    /// The password of the user `default`, which clients give with AUTH or HELLO.
     "requirepass" => password: String = "", Text, Live;
     /// A Unix socket to listen on.
     "unixsocket" => unix_socket: Option<PathBuf> = "", Path, Protected;
