@@ -60,7 +60,7 @@ end
 for name, value in next, {
   LOG_DEBUG = 0, LOG_VERBOSE = 1, LOG_NOTICE = 2, LOG_WARNING = 3,
   REPL_NONE = 0, REPL_AOF = 1, REPL_SLAVE = 2, REPL_REPLICA = 2, REPL_ALL = 3,
-  REDIS_VERSION = "8.8.0", REDIS_VERSION_NUM = 0x080800,
+  REDIS_VERSION = "7.4.0", REDIS_VERSION_NUM = 0x070400,
 } do redis[name] = value end
 cjson._NAME, cjson._VERSION = "cjson", "2.1.0"
 cmsgpack._NAME = "cmsgpack"
