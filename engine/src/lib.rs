@@ -50,7 +50,7 @@ pub mod sys;
 pub use db::*;
 pub use error::{Error, Result};
 pub use persist::Fsync;
-pub use shard::{Eviction, Settings};
+pub use shard::{Eviction, Rules, Settings};
 pub use sys::clock::{Clock, ManualClock};
 pub use value::{Kind, Limits};
 

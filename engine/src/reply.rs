@@ -1,7 +1,17 @@
 //! For hosts: the sink that commands stream their replies into, as RESP2 or RESP3.
 
+use std::sync::Arc;
+
 use crate::error::Error;
+use crate::value::View;
 use crate::value::number::Text;
+use crate::value::string::Str;
+
+/// A shorter string costs less to copy than to send apart.
+const SHARE_FROM_BYTES: usize = 128 << 10;
+
+/// A long string, and the place in the encoded bytes where it belongs.
+pub(crate) type Insert = (usize, Arc<Vec<u8>>);
 
 /// A version of the Redis protocol.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -20,12 +30,14 @@ pub struct Reply {
     pub bytes: Vec<u8>,
     /// How the next reply is encoded.
     pub protocol: Protocol,
+    /// The long strings that `bytes` leaves out, if its reader takes them that way.
+    pub(crate) inserts: Option<Vec<Insert>>,
 }
 
 impl Reply {
     /// An empty sink.
     pub fn new(protocol: Protocol) -> Self {
-        Self { bytes: Vec::new(), protocol }
+        Self { bytes: Vec::new(), protocol, inserts: None }
     }
 
     /// Whether it speaks RESP3, for replies whose shape differs between the versions.
@@ -69,6 +81,25 @@ impl Reply {
         self.header(b'$', bytes.len());
         self.bytes.extend_from_slice(bytes);
         self.bytes.extend_from_slice(b"\r\n");
+    }
+
+    #[inline(never)]
+    fn long_bulk(&mut self, string: &Arc<Vec<u8>>) {
+        if self.inserts.is_none() || string.len() < SHARE_FROM_BYTES {
+            return self.bulk_bytes(string);
+        }
+        self.header(b'$', string.len());
+        self.inserts.get_or_insert_default().push((self.bytes.len(), Arc::clone(string)));
+        self.bytes.extend_from_slice(b"\r\n");
+    }
+
+    #[cold]
+    fn fail(&mut self, mark: usize, error: &Error) {
+        self.bytes.truncate(mark);
+        if let Some(inserts) = &mut self.inserts {
+            inserts.truncate(inserts.partition_point(|(at, _)| *at < mark));
+        }
+        self.error(error);
     }
 
     /// Text for people to read, such as `INFO`'s.
@@ -146,8 +177,7 @@ impl Reply {
     pub fn attempt(&mut self, write: impl FnOnce(&mut Self) -> Result<(), Error>) -> bool {
         let mark = self.mark();
         let Err(error) = write(self) else { return true };
-        self.bytes.truncate(mark);
-        self.error(&error);
+        self.fail(mark, &error);
         false
     }
 
@@ -228,6 +258,16 @@ responses! {
     &str => |text, out| out.bulk(text);
     String => |text, out| out.bulk(text);
     Text => |text, out| out.bulk(text);
+}
+
+impl Respond for View<'_, Str> {
+    #[inline]
+    fn respond(self, out: &mut Reply) {
+        match self {
+            View::Packed(bytes) => out.bulk(bytes),
+            View::Large(string) => out.long_bulk(&string.0),
+        }
+    }
 }
 
 impl<T: Respond> Respond for Option<T> {

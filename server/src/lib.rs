@@ -17,3 +17,4 @@ mod persistence;
 pub mod resp;
 pub mod server;
 pub mod tls;
+pub mod top;

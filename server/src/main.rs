@@ -3,13 +3,15 @@
 use std::error::Error;
 use std::process::ExitCode;
 
-use evenkeel::check;
 use evenkeel::config::cli;
+use evenkeel::{check, top};
 
 fn run() -> Result<(), Box<dyn Error>> {
     let matches = cli::command().get_matches();
     if let Some(matches) = matches.subcommand_matches(check::NAME) {
         return check::run(matches);
+    } else if let Some(matches) = matches.subcommand_matches(top::NAME) {
+        return top::run(matches);
     }
     Ok(evenkeel::server::run(cli::load(&matches)?)?)
 }

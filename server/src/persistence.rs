@@ -13,7 +13,14 @@ use crate::config::options::process::IoBackend;
 use crate::server::{Mail, Server};
 
 /// Opens the engine, with whatever the data directory holds.
-pub fn open(builder: Builder, config: &Config) -> io::Result<(Db, Vec<Worker>)> {
+pub fn open(mut builder: Builder, config: &Config) -> io::Result<(Db, Vec<Worker>)> {
+    let saved = config.saved_rules()?;
+    if saved.phrases().next().is_some() {
+        tracing::info!("Applying the rules saved in {}", config.saved_rules_path().display());
+    }
+    for (db, rules) in config.rules_with(&saved) {
+        builder = builder.rules(db, rules);
+    }
     let mut setup = Setup::new(config.persistence.files());
     setup.policy = config.persistence.policy();
     setup.io_uring = config.process.io_backend != IoBackend::Epoll;

@@ -6,6 +6,7 @@
 mod acl;
 mod bad_input;
 mod blocking;
+mod caching;
 mod cases;
 mod connections;
 mod differential;

@@ -15,6 +15,7 @@ pub(crate) mod sort;
 pub mod spec;
 pub(crate) mod stream;
 pub(crate) mod string;
+pub(crate) mod survey;
 pub(crate) mod zset;
 
 use std::sync::LazyLock;
@@ -41,6 +42,7 @@ pub static TABLE: LazyLock<Table<Handler>> = LazyLock::new(|| {
         keys::dump::COMMANDS,
         keys::expire::COMMANDS,
         keys::object::COMMANDS,
+        keys::purge::COMMANDS,
         keys::scan::COMMANDS,
         list::edit::COMMANDS,
         list::pop::COMMANDS,
@@ -65,9 +67,11 @@ pub static TABLE: LazyLock<Table<Handler>> = LazyLock::new(|| {
         publish::COMMANDS,
         string::counter::COMMANDS,
         string::get::COMMANDS,
+        string::lease::COMMANDS,
         string::range::COMMANDS,
         string::set::COMMANDS,
         string::subsequence::COMMANDS,
+        survey::COMMANDS,
         zset::add::COMMANDS,
         zset::combine::COMMANDS,
         zset::lookup::COMMANDS,

@@ -1,5 +1,6 @@
 //! Describing and opening an engine.
 
+use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,7 +14,7 @@ use super::threads::{Threads, Upkeep};
 use crate::exec::{Blueprint, Shared, Worker};
 use crate::memory::Prefaulter;
 use crate::persist::{self, Files, Fsync, Setup};
-use crate::shard::{Eviction, MAX_SHARDS, Settings};
+use crate::shard::{Eviction, MAX_SHARDS, Rules, Settings};
 use crate::sys::clock::{Clock, SystemClock};
 
 /// Callers wait for each other only on the same shard, so there are several for each core.
@@ -31,6 +32,9 @@ pub enum OpenError {
     /// The number of databases is zero.
     #[error("an engine needs at least one database")]
     NoDatabases,
+    /// Rules were given for a database that does not exist.
+    #[error("there are rules for database {0}, but no such database")]
+    NoSuchDatabase(usize),
     /// One of the engine's threads could not be started.
     #[error("cannot start a thread: {0}")]
     Thread(io::Error),
@@ -58,6 +62,7 @@ pub struct Builder {
     shards: Option<usize>,
     databases: usize,
     settings: Settings,
+    rules: BTreeMap<usize, Rules>,
     clock: Arc<dyn Clock>,
     seed: Option<u64>,
     setup: Option<Setup>,
@@ -70,6 +75,7 @@ impl Default for Builder {
             shards: None,
             databases: 16,
             settings: Settings::default(),
+            rules: BTreeMap::new(),
             clock: Arc::new(SystemClock),
             seed: None,
             setup: None,
@@ -109,6 +115,12 @@ impl Builder {
     /// All the settings to start with, the memory limit and the eviction among them.
     pub fn settings(self, settings: Settings) -> Self {
         Self { settings, ..self }
+    }
+
+    /// Gives one database rules of its own. One that does not persist starts empty.
+    pub fn rules(mut self, database: usize, rules: Rules) -> Self {
+        self.rules.insert(database, rules);
+        self
     }
 
     /// Keeps the data in a directory, as a log and snapshots. Opening creates the directory, or
@@ -162,12 +174,14 @@ impl Builder {
 
     /// Opens the engine for a host that drives each shard's [`Worker`] on a thread of its own.
     pub fn open_hosted(self) -> Result<(Db, Vec<Worker>), OpenError> {
-        let Self { shards, databases, settings, clock, seed, setup, dir_to_create } = self;
+        let Self { shards, databases, settings, rules, clock, seed, setup, dir_to_create } = self;
         let shards = shards.unwrap_or(1);
         if !(1..=MAX_SHARDS).contains(&shards) {
             return Err(OpenError::Shards(shards));
         } else if databases == 0 {
             return Err(OpenError::NoDatabases);
+        } else if let Some((database, _)) = rules.range(databases..).next() {
+            return Err(OpenError::NoSuchDatabase(*database));
         }
         if let Some(path) = dir_to_create {
             create_durably(&path).map_err(|source| persist::Error::Io { path, source })?;
@@ -189,9 +203,19 @@ impl Builder {
             _threads: Arc::new(threads),
         };
         db.configure(|current| *current = settings);
+        // Every policy is in force before anything can be evicted, but the log is replayed as it
+        // was written, when these databases may have persisted.
+        for (&database, &rules) in &rules {
+            db.session(|session| session.set_rules(database, Rules { persists: true, ..rules }));
+        }
         if let Some(setup) = setup {
             db.start_persistence(setup)?;
         }
+        let transient = rules.iter().filter(|(_, rules)| !rules.persists);
+        db.session(|session| {
+            transient.clone().for_each(|(&database, _)| session.tx(database).flush(database));
+            transient.for_each(|(&database, &rules)| session.set_rules(database, rules));
+        });
         Ok((db, workers))
     }
 }

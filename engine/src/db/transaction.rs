@@ -87,7 +87,11 @@ impl<'a> Transaction<'a> {
         match intent.admission(self.shared, tx.db()) {
             Admission::Refuse(error) => Err(error),
             // Once begun it cannot wait, so the log takes it past its limit.
-            Admission::Go | Admission::Wait => run(&mut tx),
+            Admission::Go | Admission::Wait => {
+                let result = run(&mut tx);
+                tx.apply_default_ttl();
+                result
+            }
         }
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use arrayvec::ArrayVec;
 
-use super::Client;
 use super::home::Home;
+use super::{Client, Delivery};
 use crate::args::{Args, Request};
 use crate::commands::spec::{Command, Flag};
 use crate::error::Error;
@@ -103,11 +103,42 @@ impl Part {
         });
     }
 
-    /// The replies of some commands.
+    /// Lets its replies hold long strings without a copy.
+    pub fn share_strings(&mut self) {
+        self.replies.inserts.get_or_insert_default();
+    }
+
+    /// The replies of some commands, without any long strings that they share.
     #[inline]
     pub fn replies(&self, ops: Range<usize>) -> &[u8] {
+        &self.replies.bytes[self.reply_span(ops)]
+    }
+
+    #[inline]
+    fn reply_span(&self, ops: Range<usize>) -> Range<usize> {
         let start = ops.start.checked_sub(1).map_or(0, |before| self.ops[before].reply_end);
-        &self.replies.bytes[start..self.ops[ops.end - 1].reply_end]
+        start..self.ops[ops.end - 1].reply_end
+    }
+
+    /// Hands over the replies of some commands but for their first bytes, as so many `replies`.
+    #[inline(always)]
+    pub fn deliver(
+        &self,
+        (ops, skipped_bytes): (Range<usize>, usize),
+        (tag, replies): (u64, u32),
+        deliver: &mut impl FnMut(Delivery<'_>),
+    ) {
+        let Range { mut start, end } = self.reply_span(ops);
+        start += skipped_bytes;
+        let piece = |bytes| Delivery { tag, bytes, owner: None, replies: 0, unblocks: false };
+        let inserts = self.replies.inserts.as_deref().unwrap_or_default();
+        let first = inserts.partition_point(|(at, _)| *at < start);
+        for (at, string) in inserts[first..].iter().take_while(|(at, _)| *at < end) {
+            deliver(piece(&self.replies.bytes[start..*at]));
+            deliver(Delivery { owner: Some(string), ..piece(string) });
+            start = *at;
+        }
+        deliver(Delivery { replies, ..piece(&self.replies.bytes[start..end]) });
     }
 
     /// The ids of the keys that its writing commands name.
@@ -160,6 +191,7 @@ impl Part {
     pub fn clear(&mut self) {
         self.request.clear(KEEP_BYTES);
         self.replies.bytes.clear();
+        self.replies.inserts = None;
         self.replies.bytes.shrink_to(KEEP_BYTES);
         self.ops.clear();
         self.ops.shrink_to(KEEP_BYTES / size_of::<Op>());

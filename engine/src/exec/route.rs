@@ -27,6 +27,8 @@ pub struct Router {
     pub number: u64,
     pub home: Arc<Home>,
     pub replaying: bool,
+    /// Whether the host takes long strings without a copy.
+    pub shares_strings: bool,
     /// The shards that have an unpublished part, and for each its position in the turn.
     open: u64,
     positions: [u32; MAX_SHARDS],
@@ -53,6 +55,7 @@ impl Router {
             number: 0,
             home,
             replaying,
+            shares_strings: false,
             open: 0,
             positions,
             writes: false,
@@ -186,6 +189,9 @@ impl Router {
     fn open_part(&mut self, shard: usize) {
         let mut part = self.spare_parts.pop().unwrap_or_default();
         part.shard = shard;
+        if self.shares_strings {
+            part.share_strings();
+        }
         self.open |= 1 << shard;
         self.positions[shard] = self.turn.parts.len() as u32;
         self.turn.parts.push(Some(part));

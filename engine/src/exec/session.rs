@@ -235,6 +235,12 @@ impl<'a> Session<'a> {
         self.token.waiters.add(waiter, self.loans.shared.common.placement)
     }
 
+    /// Has the waiters of one key whose alarm is due run again.
+    pub(super) fn ring_alarm(&mut self) {
+        let ledger = &mut *self.token;
+        ledger.context.touched.keys.extend(ledger.waiters.pop_alarm(ledger.context.mode.now_ms));
+    }
+
     pub(super) fn seats(&mut self) -> impl Iterator<Item = &mut Seat> + use<'_, 'a> {
         self.tx(0).for_each_shard(|_| {});
         self.loans.held.sort_by_key(|loan| loan.number);
@@ -266,8 +272,10 @@ impl<'a> Session<'a> {
             after = wait;
             let (mut reply, touched) =
                 (Reply::new(waiter.client.protocol), self.token.context.touched.keys.len());
-            if self.call_suspending(db, waiter.command, waiter.request.args(), &mut reply).is_some()
+            if let Some(Suspend::Block(block)) =
+                self.call_suspending(db, waiter.command, waiter.request.args(), &mut reply)
             {
+                self.token.waiters.set_alarm(key_id, block.retry_at_ms);
                 // It found nothing, so whatever it noted must not wake it again.
                 self.token.context.touched.keys.truncate(touched);
             } else {
@@ -295,6 +303,12 @@ impl<'a> Session<'a> {
         // Before the shards are let go, so that whoever visits one next sees it.
         if shared.has_waiters.load(Relaxed) == self.token.waiters.is_empty() {
             shared.has_waiters.store(!self.token.waiters.is_empty(), Relaxed);
+        }
+        let alarm_ms = self.token.waiters.next_alarm_ms();
+        if shared.alarm_ms.load(Relaxed) != alarm_ms
+            && shared.alarm_ms.swap(alarm_ms, Relaxed) > alarm_ms
+        {
+            shared.links.owners[0].bell.ring();
         }
         let wrote = !self.token.context.records.is_empty();
         self.seal();

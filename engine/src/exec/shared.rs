@@ -47,6 +47,8 @@ pub struct Shared {
     pub(super) now_ms: AtomicU64,
     /// Set whenever the ledger has waiters, for visits.
     pub(super) has_waiters: AtomicBool,
+    /// When waiters are next due to run again. The owner of the first shard sees to that.
+    pub(super) alarm_ms: AtomicU64,
 }
 
 impl Shared {
@@ -60,6 +62,8 @@ impl Shared {
             budget: Budget::default(),
             gates: (0..databases).map(|_| Default::default()).collect(),
             compaction_paused: false.into(),
+            clock: Arc::clone(&clock),
+            no_warning_until_ms: 0.into(),
             scripts: Default::default(),
             observer: OnceLock::new(),
             pubsub: Arc::default(),
@@ -76,7 +80,8 @@ impl Shared {
             links: Arc::clone(&links),
         };
         let order = Order::new(ledger, (0..shards).map(seat));
-        Self { order, links, common, clock, now_ms: 0.into(), has_waiters: false.into() }
+        let (now_ms, has_waiters, alarm_ms) = (0.into(), false.into(), u64::MAX.into());
+        Self { order, links, common, clock, now_ms, has_waiters, alarm_ms }
     }
 
     /// The log, if there has ever been one.

@@ -1,6 +1,7 @@
 //! One turn of a worker: its parts, and the order in which their replies go to clients.
 
 use std::mem;
+use std::sync::Arc;
 
 use super::part::Part;
 use super::{Client, Session};
@@ -16,6 +17,8 @@ pub struct Delivery<'a> {
     pub tag: u64,
     /// Encoded replies. The last may go on in the next delivery.
     pub bytes: &'a [u8],
+    /// Set if `bytes` is all of a long stored string, so that the host can keep it without a copy.
+    pub owner: Option<&'a Arc<Vec<u8>>>,
     /// How many pushes, replies or sessions these bytes complete.
     pub replies: u32,
     /// Whether they end the client's wait.
@@ -123,26 +126,19 @@ impl Turn {
     /// Hands over the replies of a turn whose parts are all back, and empties it.
     pub fn deliver(&mut self, deliver: &mut impl FnMut(Delivery<'_>)) {
         let (mut own_start, mut total) = (0, 0);
-        let mut send = |tag, bytes: &[u8], replies, unblocks| {
-            deliver(Delivery { tag, bytes, replies, unblocks })
-        };
         for step in self.steps.drain(..) {
             match step {
                 Step::Ops { tag, position, start, end, merge } => {
                     let part = self.parts[position as usize].as_ref().expect("the part is back");
-                    let each = (start as usize..end as usize).map(|op| part.replies(op..op + 1));
+                    let ops = start as usize..end as usize;
+                    let each = ops.clone().map(|op| op..op + 1);
                     match merge {
-                        Merge::Whole => send(
-                            tag,
-                            part.replies(start as usize..end as usize),
-                            end - start,
-                            false,
-                        ),
-                        Merge::Element => {
-                            each.for_each(|reply| send(tag, &reply[b"*1\r\n".len()..], 0, false))
-                        }
+                        Merge::Whole => part.deliver((ops, 0), (tag, end - start), deliver),
+                        Merge::Element => each
+                            .for_each(|op| part.deliver((op, b"*1\r\n".len()), (tag, 0), deliver)),
                         Merge::Addend => {
                             total += each
+                                .map(|op| part.replies(op))
                                 .filter_map(|reply| number::parse_int(&reply[1..reply.len() - 2]))
                                 .sum::<i64>()
                         }
@@ -150,17 +146,14 @@ impl Turn {
                     }
                 }
                 Step::Own { tag, end, replies, unblocks } => {
-                    send(
-                        tag,
-                        &self.own.bytes[mem::replace(&mut own_start, end)..end],
-                        replies,
-                        unblocks,
-                    );
+                    let bytes = &self.own.bytes[mem::replace(&mut own_start, end)..end];
+                    deliver(Delivery { tag, bytes, owner: None, replies, unblocks });
                 }
                 Step::Total { tag } => {
                     let mark = self.own.mark();
                     self.own.int(mem::take(&mut total));
-                    send(tag, &self.own.bytes[mark..], 1, false);
+                    let bytes = &self.own.bytes[mark..];
+                    deliver(Delivery { tag, bytes, owner: None, replies: 1, unblocks: false });
                 }
             }
         }

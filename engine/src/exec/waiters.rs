@@ -28,6 +28,8 @@ pub struct Queue {
     pub key: Arc<[u8]>,
     waits: BTreeSet<u64>,
     removal_wakers: usize,
+    /// When they run again even if the key has not changed.
+    alarm_ms: Option<u64>,
 }
 
 #[derive(Default)]
@@ -35,6 +37,8 @@ pub struct Waiters {
     last_wait: u64,
     by_wait: std::collections::HashMap<u64, Arc<Waiter>>,
     by_key: IntMap<u64, Queue>,
+    /// Each queue's alarm, with its key's id.
+    alarms: BTreeSet<(u64, u64)>,
 }
 
 impl Waiters {
@@ -56,10 +60,18 @@ impl Waiters {
         self.last_wait += 1;
         for key in waiter.block.keys.args().iter() {
             let db = waiter.client.db;
-            let new = || Queue { db, key: key.into(), waits: BTreeSet::new(), removal_wakers: 0 };
-            let queue = self.by_key.entry(key_id(db, placement.hash(key))).or_insert_with(new);
+            let new = || Queue {
+                db,
+                key: key.into(),
+                waits: BTreeSet::new(),
+                removal_wakers: 0,
+                alarm_ms: None,
+            };
+            let id = key_id(db, placement.hash(key));
+            let queue = self.by_key.entry(id).or_insert_with(new);
             queue.removal_wakers +=
                 usize::from(queue.waits.insert(self.last_wait) && waiter.block.wakes_on_removal);
+            self.set_alarm(id, waiter.block.retry_at_ms);
         }
         self.by_wait.insert(self.last_wait, Arc::new(waiter));
         WaitId(self.last_wait)
@@ -74,10 +86,31 @@ impl Waiters {
             queue.removal_wakers -=
                 usize::from(queue.waits.remove(&wait) && waiter.block.wakes_on_removal);
             if queue.waits.is_empty() {
+                queue.alarm_ms.inspect(|at_ms| _ = self.alarms.remove(&(*at_ms, id)));
                 self.by_key.remove(&id);
             }
         }
         true
+    }
+
+    /// Moves the alarm of those who wait for a key, if a time is given.
+    pub fn set_alarm(&mut self, key_id: u64, at_ms: Option<u64>) {
+        if let Some((at_ms, queue)) = at_ms.zip(self.by_key.get_mut(&key_id)) {
+            if let Some(old_ms) = queue.alarm_ms.replace(at_ms) {
+                self.alarms.remove(&(old_ms, key_id));
+            }
+            self.alarms.insert((at_ms, key_id));
+        }
+    }
+
+    #[inline]
+    pub fn next_alarm_ms(&self) -> u64 {
+        self.alarms.first().map_or(u64::MAX, |(at_ms, _)| *at_ms)
+    }
+
+    /// Takes the id of a key whose alarm is due.
+    pub fn pop_alarm(&mut self, now_ms: u64) -> Option<u64> {
+        (self.next_alarm_ms() <= now_ms).then(|| self.alarms.pop_first())?.map(|(_, id)| id)
     }
 
     /// The oldest waiter later than `after` who should run again now that a key holds `kind`.

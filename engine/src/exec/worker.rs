@@ -50,6 +50,7 @@ pub enum Pushed {
 struct Working {
     wait: WaitId,
     client: Client,
+    command: &'static Command,
     job: Job,
     /// Replies that the host made for the client meanwhile, which must not cut into the job's.
     after: Vec<Vec<u8>>,
@@ -86,6 +87,11 @@ impl Worker {
             last_job: FIRST_JOB,
             was_paused: false,
         }
+    }
+
+    /// From now on, a long string in a reply is not copied, but comes as a [`Delivery`] of its own.
+    pub fn share_long_strings(&mut self) {
+        self.router.shares_strings = true;
     }
 
     /// The shard that it owns.
@@ -167,6 +173,9 @@ impl Worker {
         self.router.home.bell.rouse();
         self.router.publish(&self.shared);
         self.run_job();
+        if self.alarm_in_ms() == Some(0) {
+            self.session(|session| session.ring_alarm());
+        }
         if let Some(shard) = self.shard.filter(|_| self.upkeep_in_ms() == Some(0)) {
             self.router.publish_upkeep(
                 &self.shared,
@@ -214,16 +223,19 @@ impl Worker {
         let home = &self.router.home;
         home.bell.doze(waker);
         let awaits_log = self.in_flight.front().is_some_and(|turn| turn.gate > self.released());
-        if let Some(journal) = self.shared.journal().filter(|_| awaits_log || self.was_paused) {
+        if let Some(journal) =
+            self.shared.journal().filter(|_| awaits_log || self.was_paused || !self.jobs.is_empty())
+        {
             journal.wake_on_progress(&Arc::clone(home).into());
         }
         let has_work = !home.mail.is_empty()
-            || !self.jobs.is_empty()
+            || self.jobs.iter().any(|working| self.job_admission(working) != Admission::Wait)
             || !self.router.turn.is_empty()
             || self.shard.is_some_and(|shard| self.shared.order.is_behind(shard))
             || self.first_is_ready()
             || (self.was_paused && !self.writes_paused());
-        let sleep_ms = if has_work { Some(0) } else { self.upkeep_in_ms() };
+        let due_in_ms = || self.upkeep_in_ms().into_iter().chain(self.alarm_in_ms()).min();
+        let sleep_ms = if has_work { Some(0) } else { due_in_ms() };
         if sleep_ms == Some(0) {
             self.router.home.bell.rouse();
         }
@@ -263,7 +275,7 @@ impl Worker {
         if let Some(job) = job {
             self.last_job += 1;
             let wait = WaitId(self.last_job);
-            self.jobs.push_back(Working { wait, client, job, after: Vec::new() });
+            self.jobs.push_back(Working { wait, client, command, job, after: Vec::new() });
             pushed = Pushed::Working(wait);
         }
         self.router.turn.own_written(client.tag, (pushed == Pushed::Accepted).into(), false);
@@ -273,8 +285,15 @@ impl Worker {
     fn run_job(&mut self) {
         let Some(mut working) = self.jobs.pop_front() else { return };
         let client = working.client;
-        let done =
-            self.in_session(client, |session, out| (working.job)(&mut session.tx(client.db), out));
+        let done = match self.job_admission(&working) {
+            Admission::Go => self
+                .in_session(client, |session, out| (working.job)(&mut session.tx(client.db), out)),
+            Admission::Wait => return self.jobs.push_back(working),
+            Admission::Refuse(error) => {
+                self.router.turn.own(client).error(&error);
+                true
+            }
+        };
         self.router.turn.own_written(client.tag, done.into(), done);
         if done {
             working
@@ -284,6 +303,11 @@ impl Worker {
         } else {
             self.jobs.push_back(working);
         }
+    }
+
+    /// A job that writes is held back or refused slice by slice, as other writes are.
+    fn job_admission(&self, working: &Working) -> Admission {
+        self.shared.admission(working.client.db, working.command)
     }
 
     fn read_mail(&mut self) {
@@ -318,6 +342,12 @@ impl Worker {
         self.in_flight.front().is_some_and(|turn| {
             turn.parts_out == 0 && (turn.gate == 0 || turn.gate <= self.released())
         })
+    }
+
+    fn alarm_in_ms(&self) -> Option<u64> {
+        let alarm_ms = self.shared.alarm_ms.load(Relaxed);
+        (self.shard == Some(0) && alarm_ms != u64::MAX)
+            .then(|| alarm_ms.saturating_sub(self.shared.clock.now_ms()))
     }
 
     fn upkeep_in_ms(&self) -> Option<u64> {

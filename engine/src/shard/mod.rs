@@ -4,21 +4,25 @@
 
 mod budget;
 mod keyspace;
+mod leases;
 mod placement;
 mod rules;
 mod settings;
 mod stats;
 mod tidy;
+mod uses;
 mod watchers;
 
 use std::mem;
 
 pub use budget::Budget;
 pub use keyspace::{Entry, Keyspace, NewValue, PREFETCH_BATCH, prefetch_batch};
+pub use leases::{Lease, Leases};
 pub use placement::{MAX_SHARDS, Placement, key_id};
 pub use rules::Rules;
 pub use settings::{Eviction, Settings};
 pub use stats::{Counters, Usage};
+pub use uses::{Use, Uses};
 pub use watchers::Watchers;
 
 use crate::memory::{MAX_SLAB_BYTES, Pools, Prefaulter};
@@ -53,6 +57,10 @@ pub struct Shard {
     pub transient_changes: u64,
     /// The keys that clients watch.
     pub watchers: Watchers,
+    /// The missing keys that clients are computing.
+    pub leases: Leases,
+    /// A sample of the latest uses of its keys.
+    pub uses: Uses,
     /// How many changes it has ever seen.
     pub changes: u64,
 }
@@ -72,6 +80,8 @@ impl Shard {
             transient: Vec::new(),
             transient_changes: 0,
             watchers: Watchers::default(),
+            leases: Leases::default(),
+            uses: Uses::default(),
             changes: 0,
         }
     }
@@ -162,6 +172,7 @@ impl Shard {
     /// Empties a database at once, and returns how many keys it had. Its memory is freed later.
     pub fn flush(&mut self, db: usize) -> usize {
         self.signal_existing(db, [db]);
+        self.leases.void_all(|lease| lease.db == db);
         let Some(keyspace) = self.keyspaces.get_mut(db) else { return 0 };
         let dead = mem::replace(keyspace, Keyspace::new(self.placement));
         keyspace.counters = dead.counters;
@@ -179,6 +190,7 @@ impl Shard {
         self.keyspace_mut(first.max(second));
         self.signal_existing(first, [first, second]);
         self.signal_existing(second, [first, second]);
+        self.leases.void_all(|lease| lease.db == first || lease.db == second);
         self.keyspaces.swap(first, second);
         self.changes += 1;
     }

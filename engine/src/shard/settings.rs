@@ -13,6 +13,8 @@ pub struct Settings {
     pub limits: Limits,
     /// The keyspace events to report, as a mask of [`Class`](crate::tx::Class) bits.
     pub event_classes: u16,
+    /// A write that leaves a value this big gets a warning through `tracing`. Zero means never.
+    pub big_value_bytes: usize,
     /// What scripts may use up.
     pub scripts: crate::script::Limits,
 }

@@ -1,13 +1,14 @@
 //! What a transaction needs besides shards, kept from one to the next by whoever runs them.
 
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
 
 use super::{Observer, Suspend};
-use crate::shard::{Budget, Eviction, Placement, Rules, Settings};
+use crate::shard::{Budget, Eviction, Placement, Rules, Settings, Uses};
+use crate::sys::clock::Clock;
 
 /// What all shards have in common.
 pub struct Common {
@@ -21,6 +22,10 @@ pub struct Common {
     pub gates: Box<[Gate]>,
     /// Set while a forked child shares the slabs, when moving an item would copy pages.
     pub compaction_paused: AtomicBool,
+    /// The clock, for statistics alone: commands take their time from [`Mode`].
+    pub clock: Arc<dyn Clock>,
+    /// When the next big value may be warned of.
+    pub no_warning_until_ms: AtomicU64,
     /// The scripts and the libraries of functions.
     pub scripts: crate::script::Scripts,
     /// Who hears keyspace events.
@@ -74,6 +79,16 @@ pub struct Touched {
     pub everything: bool,
 }
 
+impl Touched {
+    /// Notes a key, if anyone waits.
+    #[inline]
+    pub fn note(&mut self, key_id: u64) {
+        if self.wanted {
+            self.keys.push(key_id);
+        }
+    }
+}
+
 /// The buffers and settings of one executor: a shard's holder, or the token's.
 pub struct Context {
     /// What all shards have in common.
@@ -98,6 +113,8 @@ pub struct Context {
     pub(super) limited: Vec<usize>,
     /// Keys that were stored without a deadline in a database that has a default.
     pub(super) without_ttl: Vec<(usize, Vec<u8>)>,
+    /// Counts down to the next use of a key that is sampled.
+    pub(super) uses_to_sample: u32,
     pub(super) scratch: Vec<u8>,
     pub(super) rng: SmallRng,
 }
@@ -117,6 +134,7 @@ impl Context {
             rules: Vec::new(),
             limited: Vec::new(),
             without_ttl: Vec::new(),
+            uses_to_sample: Uses::ONE_IN,
             scratch: Vec::new(),
             rng: SmallRng::seed_from_u64(seed),
         }

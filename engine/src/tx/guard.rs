@@ -182,6 +182,9 @@ impl Tx<'_> {
             self.remove_at(spot, key, Event::generic("del"));
             return;
         }
+        if changed {
+            self.note_size(key, value.view().bytes());
+        }
         match (value, spot.place.zip(taken_bytes)) {
             (AnyValue::Large(_, object), Some((place, taken_bytes))) => {
                 let (keyspace, heap) = self.keyspace_mut(spot.shard);

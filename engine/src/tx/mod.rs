@@ -9,7 +9,9 @@ mod events;
 mod evict;
 mod guard;
 mod key;
+mod leases;
 mod lifetime;
+mod notice;
 mod read;
 mod suspend;
 mod upkeep;
@@ -23,6 +25,7 @@ pub use events::{Class, Event, Observer};
 pub use guard::Guard;
 pub use key::{Access, Key, Read, Rights, Update, Writable, Write};
 pub use lifetime::Lifetime;
+pub use notice::Escaped;
 pub use suspend::{Block, Job, Suspend};
 pub use write::Ttl;
 
@@ -252,8 +255,7 @@ impl<'a> Tx<'a> {
         shard.changes += 1;
         shard.transient_changes += u64::from(is_transient);
         shard.watchers.signal(id);
-        if self.context.touched.wanted {
-            self.context.touched.keys.push(id);
-        }
+        shard.leases.void(id);
+        self.context.touched.note(id);
     }
 }

@@ -90,7 +90,9 @@ impl Tx<'_> {
     #[inline(always)]
     pub(super) fn visit<A: Access>(&mut self, key: Key<'_, A>) -> Spot {
         let ceiling = if self.context.no_touch { 0 } else { self.eviction().clock_ceiling() };
-        self.look_up(&key, !A::RIGHTS.writes, ceiling)
+        let spot = self.look_up(&key, !A::RIGHTS.writes, ceiling);
+        self.note_use(spot);
+        spot
     }
 
     /// Finds a key, and leaves no trace of that.

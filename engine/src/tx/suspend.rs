@@ -16,6 +16,8 @@ pub struct Block {
     pub wakes_on_removal: bool,
     /// How long it waits at most. Zero means for ever.
     pub timeout_ms: u64,
+    /// It also runs again at this time, together with all who wait for the same keys.
+    pub retry_at_ms: Option<u64>,
     /// The whole command to run again, if that differs from what the client sent.
     pub retry: Option<Request>,
 }
@@ -28,7 +30,7 @@ impl Block {
         timeout_ms: u64,
     ) -> Self {
         let keys = keys.into_iter().collect();
-        Self { keys, kind, wakes_on_removal: false, timeout_ms, retry: None }
+        Self { keys, kind, wakes_on_removal: false, timeout_ms, retry_at_ms: None, retry: None }
     }
 }
 

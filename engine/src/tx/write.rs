@@ -2,7 +2,7 @@
 
 use super::{Class, Event, Key, Spot, Tx, Writable};
 use crate::error::{Error, Result};
-use crate::shard::NewValue;
+use crate::shard::{NewValue, key_id};
 use crate::value::string::Str;
 use crate::value::{AnyValue, Kind, MAX_PACKED_BYTES, Value, View};
 
@@ -132,10 +132,14 @@ impl Tx<'_> {
         self.insert(key, value, ttl, event);
     }
 
-    /// Removes a key. False if there was none.
+    /// Removes a key. False if there was none, which voids its lease all the same.
     pub fn remove(&mut self, key: Key<'_, impl Writable>) -> bool {
         let spot = self.locate(&key);
         self.changed |= spot.place.is_some();
+        let id = key_id(self.db, spot.hash);
+        if self.shard_mut(spot.shard).leases.void(id) {
+            self.context.touched.note(id);
+        }
         self.remove_at(spot, &key, Event::generic("del"))
     }
 
@@ -173,6 +177,10 @@ impl Tx<'_> {
             Ttl::Clear => None,
             Ttl::At(deadline_ms) => Some(deadline_ms),
         };
+        match &value {
+            NewValue::Packed(_, bytes) => self.note_size(key, bytes.len()),
+            NewValue::Large(_, object) => self.note_size(key, object.bytes()),
+        }
         let (keyspace, heap) = self.keyspace_mut(spot.shard);
         keyspace.put(heap, (key, spot.hash, spot.place), value, deadline_ms);
         if spot.place.is_none() {

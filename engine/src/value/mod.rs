@@ -195,6 +195,15 @@ impl<'a> AnyView<'a> {
         kind
     }
 
+    /// The memory that it takes.
+    #[inline]
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::Packed(_, bytes) => bytes.len(),
+            Self::Large(_, object) => object.bytes(),
+        }
+    }
+
     /// The typed view, if it is a `T`.
     #[inline]
     pub fn downcast<T: Type>(self) -> Option<View<'a, T>> {

@@ -1,6 +1,7 @@
 //! The typed API, as an application uses it.
 #![allow(clippy::unwrap_used, reason = "a failure here should fail the test")]
 
+mod caching;
 mod data;
 mod fill;
 mod guest;

@@ -137,6 +137,9 @@ impl Selector {
             return Err((Reason::Command, None));
         }
         let (description, mut refused) = (command.description, None);
+        if rights_to_all_keys(description.name).is_some_and(|all| !self.allows_all_keys(all)) {
+            return Err((Reason::Key, None));
+        }
         description.for_each_key(args, &mut |position, declared| {
             let needed = rights(description.name, args, declared);
             if refused.is_none() && !self.allows_key(&args[position], needed) {
@@ -154,6 +157,15 @@ impl Selector {
             refused = refused.or(position.map(|at| (Reason::Channel, Some(at))));
         }
         refused.map_or(Ok(()), Err)
+    }
+}
+
+/// The rights that a command needs to every key, as it may reach any and names none.
+pub(super) fn rights_to_all_keys(name: &str) -> Option<Rights> {
+    match name {
+        "DELMATCH" => Some(Rights { reads: false, writes: true }),
+        "KEYSTATS|PREFIXES" | "KEYSTATS|BIG" | "KEYSTATS|HOT" => Some(READ),
+        _ => None,
     }
 }
 
@@ -181,6 +193,7 @@ fn check_databases(
     };
     match command.description.name {
         "SELECT" => return named(1),
+        "DBCONFIG|GET" | "DBCONFIG|SET" | "DBCONFIG|RESET" => return named(2),
         "SWAPDB" => return named(1).and(named(2)),
         "FLUSHALL" | "FUNCTION|FLUSH" => return Err(None),
         "MOVE" => named(2)?,

@@ -33,6 +33,7 @@ static KNOWN: LazyLock<HashMap<&'static str, Known>> = LazyLock::new(|| {
     let known = |(number, description): (usize, &'static Description)| {
         let is_on_data = |category: &&str| matches!(*category, "keyspace" | "read" | "write");
         let uses_database = catalog::key_params(description).next().is_some()
+            || super::check::rights_to_all_keys(description.name).is_some()
             || catalog::categories(description).iter().any(is_on_data);
         (description.name, Known { description, uses_database, number })
     };

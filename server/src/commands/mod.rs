@@ -9,6 +9,7 @@ mod client;
 mod command;
 mod config;
 mod connection;
+mod dbconfig;
 mod dispatch;
 pub mod info;
 mod persistence;
@@ -34,6 +35,7 @@ pub static BUILTINS: LazyLock<Table<Run>> = LazyLock::new(|| {
         command::BUILTINS,
         config::BUILTINS,
         connection::BUILTINS,
+        dbconfig::BUILTINS,
         info::BUILTINS,
         persistence::BUILTINS,
         scripts::BUILTINS,

@@ -28,6 +28,7 @@ pub fn command() -> Command {
         .version(env!("CARGO_PKG_VERSION"))
         .next_line_help(true)
         .subcommand(crate::check::command())
+        .subcommand(crate::top::command())
         .args_conflicts_with_subcommands(true)
         .disable_help_subcommand(true)
         .arg(file)

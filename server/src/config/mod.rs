@@ -9,6 +9,8 @@ mod machine;
 mod manual;
 pub mod options;
 mod rewrite;
+pub mod rules;
+mod saved_rules;
 mod spec;
 pub mod syntax;
 

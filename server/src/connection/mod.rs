@@ -5,6 +5,7 @@ mod pool;
 mod tls;
 mod window;
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use evenkeel_engine::args::Args;
@@ -188,12 +189,20 @@ impl Connection {
         }
     }
 
+    /// Queues a long string inside a reply, without a copy.
+    pub fn deliver_shared(&mut self, string: &Arc<Vec<u8>>) {
+        self.window.leave(0, string.len());
+        if self.outlet != Outlet::Broken {
+            self.output.push_shared(Arc::clone(string));
+        }
+    }
+
     /// The bytes to send now. [`Self::sent`] must follow before the next delivery.
     #[inline]
     pub fn sendable(&self) -> &[u8] {
         match &self.tls {
             _ if self.outlet != Outlet::Open => &[],
-            None => &self.output.bytes()[..self.output.len().min(SEND_BYTES)],
+            None => &self.output.bytes()[..self.output.bytes().len().min(SEND_BYTES)],
             Some(tls) => tls.records.bytes(),
         }
     }
@@ -260,7 +269,8 @@ impl Connection {
     /// Whether it needs attention after its sendable bytes have gone, with no further event.
     #[inline]
     pub fn has_work_after_sending(&self) -> bool {
-        let in_next_send_bytes = if self.tls.is_none() { SEND_BYTES } else { 0 };
+        let in_next_send_bytes =
+            if self.tls.is_none() && !self.output.is_split() { SEND_BYTES } else { 0 };
         self.has_ended || self.client.is_leaving || self.output.len() > in_next_send_bytes
     }
 

@@ -105,7 +105,7 @@ impl Connection {
 
     #[inline(never)]
     fn seal_records(&mut self, pool: &mut Pool) {
-        let is_last = self.is_done() && self.output.len() <= SEND_BYTES;
+        let is_last = self.is_done() && self.output.len() <= SEND_BYTES && !self.output.is_split();
         let Some(tls) = &mut self.tls else { return };
         if self.outlet == Outlet::Broken {
             return self.output.clear(pool);
@@ -113,7 +113,7 @@ impl Connection {
         if !tls.records.is_empty() {
             return;
         }
-        let length = self.output.len().min(SEND_BYTES);
+        let length = self.output.bytes().len().min(SEND_BYTES);
         if length > 0 {
             let outcome = tls.session.writer().write_all(&self.output.bytes()[..length]);
             self.client.is_leaving |= outcome.is_err();

@@ -85,7 +85,8 @@ pub struct Host {
 
 impl Host {
     /// The host of shard `index`. `waker` must end its driver's wait.
-    pub fn new(server: Arc<Server>, index: usize, worker: Worker, waker: Waker) -> Self {
+    pub fn new(server: Arc<Server>, index: usize, mut worker: Worker, waker: Waker) -> Self {
+        worker.share_long_strings();
         Self {
             dispatcher: Dispatcher { config: server.config(), server, worker, is_finishing: false },
             index,
@@ -205,10 +206,13 @@ impl Host {
     }
 
     fn poll_engine(&mut self) {
-        self.dispatcher.worker.poll(|Delivery { tag, bytes, replies, unblocks }| {
+        self.dispatcher.worker.poll(|Delivery { tag, bytes, owner, replies, unblocks }| {
             let Some(slot) = self.slots.touch(Token::from_bits(tag)) else { return };
             let bytes = if tag & MUTED == 0 { bytes } else { &[] };
-            slot.connection.deliver(bytes, replies as usize, &mut self.pool);
+            match owner.filter(|_| !bytes.is_empty()) {
+                Some(string) => slot.connection.deliver_shared(string),
+                None => slot.connection.deliver(bytes, replies as usize, &mut self.pool),
+            }
             if unblocks {
                 slot.connection.client.wait = None;
                 slot.heard_at = self.now;

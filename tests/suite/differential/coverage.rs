@@ -25,6 +25,9 @@ const ONLY_IN_REDIS: [&str; 13] = [
     "xnack",
 ];
 
+/// No peer has these to compare with.
+const ONLY_IN_EVENKEEL: [&str; 2] = ["delmatch", "getlease"];
+
 pub fn command_names(server: &Server) -> BTreeSet<String> {
     server.client().run("COMMAND").items().iter().map(|command| command.items()[0].text()).collect()
 }
@@ -41,6 +44,7 @@ fn the_grammar_has_every_data_command() {
         commands.items().iter().filter(is_data).map(|command| command.items()[0].text()).collect();
     assert!(names.contains(&"get".to_owned()), "COMMAND gives GET no category");
     names.retain(|name| !covered.contains(name) && name != "lolwut");
+    names.retain(|name| !ONLY_IN_EVENKEEL.contains(&&**name));
     names.retain(|name| !(testing_a_peer() && ONLY_IN_REDIS.iter().any(|n| name.starts_with(n))));
     assert!(names.is_empty(), "no rule in differential/families for {names:?}");
 }

@@ -31,7 +31,9 @@ fn reply_fault(row: &Row, found: &Value, expected: &Value) -> Option<String> {
 fn the_table_has_every_write_command() {
     // These take no key, and the differential test has them.
     const KEYLESS: [&str; 3] = ["FLUSHALL", "FLUSHDB", "SWAPDB"];
-    let listed: Vec<_> = rows().iter().map(Row::name).chain(KEYLESS).collect();
+    // One names no key and the other stores none. The tests of caching have them.
+    const APART: [&str; 2] = ["DELMATCH", "GETLEASE"];
+    let listed: Vec<_> = rows().iter().map(Row::name).chain(KEYLESS).chain(APART).collect();
     let commands = start().client().run("COMMAND");
     let is_write =
         |command: &&Value| command.items()[2].items().iter().any(|flag| flag.text() == "write");

@@ -5,4 +5,5 @@ pub mod databases;
 pub mod dump;
 pub mod expire;
 pub mod object;
+pub mod purge;
 pub mod scan;

@@ -4,10 +4,11 @@ use super::expiry::Expiry;
 use super::set::Condition;
 use crate::commands::keys::expire;
 use crate::commands::prelude::*;
+use crate::value::string::Str;
 
 commands! { String;
     /// Returns a key's string.
-    "GET" => get(key: Key<Read>) -> Option<&[u8]>, [Fast];
+    "GET" => get(key: Key<Read>) -> Option<View<Str>>, [Fast];
     /// Returns several keys' strings, with null for a key that holds none.
     "MGET" => get_many(keys: Keys<Read>), [Fast, SplitArray];
     /// Returns a key's string and removes the key.
@@ -21,8 +22,8 @@ commands! { String;
 }
 
 #[inline]
-pub fn get<'t>(tx: &'t mut Tx, key: Key<Read>) -> Result<Option<&'t [u8]>> {
-    tx.read_string(key)
+pub fn get<'t>(tx: &'t mut Tx, key: Key<Read>) -> Result<Option<View<'t, Str>>> {
+    tx.read(key)
 }
 
 fn get_many(tx: &mut Tx, keys: Keys<Read>, out: &mut Reply) -> Result<()> {
@@ -32,7 +33,7 @@ fn get_many(tx: &mut Tx, keys: Keys<Read>, out: &mut Reply) -> Result<()> {
 }
 
 fn get_and_remove(tx: &mut Tx, key: Key<Update>, out: &mut Reply) -> Result<()> {
-    out.value(tx.read_string(key)?);
+    out.value(tx.read::<Str>(key)?);
     remove(tx, key);
     Ok(())
 }
@@ -42,7 +43,7 @@ fn get_and_expire(tx: &mut Tx, key: Key<Update>, mut options: Args, out: &mut Re
     while !options.is_empty() {
         expiry.take(&mut options, "PERSIST")?;
     }
-    let value = tx.read_string(key)?;
+    let value = tx.read::<Str>(key)?;
     out.value(value);
     if value.is_some() {
         match expiry.plan(tx, "getex", false)?.draw(tx) {

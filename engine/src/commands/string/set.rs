@@ -3,9 +3,10 @@
 use super::expiry::{Expiry, Plan};
 use crate::commands::options::Unit;
 use crate::commands::prelude::*;
+use crate::value::string::Str;
 
 commands! { String;
-    /// Stores a string. Takes `NX`, `XX`, `IFEQ`, `IFNE`, `GET`, and `KEEPTTL` or a time with `JITTER`.
+    /// Stores a string. Takes `NX`, `XX`, `IFEQ`, `IFNE`, `LEASE`, `GET`, and `KEEPTTL` or a time with `JITTER`.
     "SET" => set_command(key: Key<Write>, value: &[u8], options: Args), [DenyOom];
     /// Stores a string if the key is absent.
     "SETNX" => set_if_absent(key: Key<Write>, value: &[u8]) -> bool, [DenyOom, Fast];
@@ -31,6 +32,8 @@ pub enum Condition<'a> {
     Present,
     Equal(&'a [u8]),
     Unequal(&'a [u8]),
+    /// The key's lease has this token.
+    Leased(u64),
 }
 
 impl<'a> Condition<'a> {
@@ -45,7 +48,7 @@ impl<'a> Condition<'a> {
     pub fn accepts(self, value: Option<&[u8]>) -> bool {
         match self {
             Self::Always => true,
-            Self::Absent => value.is_none(),
+            Self::Absent | Self::Leased(_) => value.is_none(),
             Self::Present => value.is_some(),
             Self::Equal(wanted) => value == Some(wanted),
             Self::Unequal(unwanted) => value != Some(unwanted),
@@ -58,6 +61,7 @@ impl<'a> Condition<'a> {
             Self::Always => true,
             Self::Absent | Self::Present => self.accepts(tx.entry(key).map(|_| &[][..])),
             Self::Equal(_) | Self::Unequal(_) => self.accepts(tx.read_string(key)?),
+            Self::Leased(token) => tx.lease(&key).is_some_and(|lease| lease.token == token),
         })
     }
 
@@ -122,6 +126,8 @@ fn set_command(
             condition.replace(new)?;
         } else if let Some(new) = Condition::take_comparison(&mut options)? {
             condition.replace(new)?;
+        } else if options.accept("LEASE") {
+            condition.replace(Condition::Leased(options.take::<i64>()?.cast_unsigned()))?;
         } else if options.accept("GET") {
             returns_old = true;
         } else {
@@ -130,7 +136,7 @@ fn set_command(
     }
     let ttl = expiry.plan(tx, "set", condition == Condition::Absent)?.draw(tx);
     if returns_old {
-        out.value(tx.read_string(key)?);
+        out.value(tx.read::<Str>(key)?);
     }
     let stored = set_if(tx, key, value, condition, ttl)?;
     if !returns_old {
@@ -156,7 +162,7 @@ fn set_for_millis(tx: &mut Tx, key: Key<Write>, milliseconds: i64, value: &[u8])
 }
 
 fn get_and_set(tx: &mut Tx, key: Key<Update>, value: &[u8], out: &mut Reply) -> Result<()> {
-    out.value(tx.read_string(key)?);
+    out.value(tx.read::<Str>(key)?);
     set(tx, key, value, Ttl::Clear);
     Ok(())
 }

@@ -2,7 +2,6 @@
 
 use super::Set;
 use super::prelude::*;
-use crate::commands::string::get;
 use crate::shard::{MAX_SHARDS, PREFETCH_BATCH, Placement, prefetch_batch};
 
 /// This many keys are grouped by shard at a time, which also bounds how long one is held.
@@ -55,7 +54,7 @@ fn read_all(
     read: &mut impl FnMut(usize, Option<&[u8]>),
 ) -> Result<()> {
     prefetched(tx, targets, |tx, target| {
-        read(target.position, get::get(tx, Key::new(target.key)).ok().flatten());
+        read(target.position, tx.read_string(Key::<Read>::new(target.key)).ok().flatten());
         Ok(())
     })
 }

@@ -21,10 +21,10 @@ pub(super) struct Want<'a, F> {
 }
 
 /// A place among a key's waiters, which is given up on drop.
-struct Waiting<'a>(&'a Db, Wakeup);
+pub(super) struct Waiting<'a>(pub &'a Db, pub Wakeup);
 
 impl Waiting<'_> {
-    async fn woken(self) {
+    pub async fn woken(self) {
         poll_fn(|task| if self.1.has_come(task.waker()) { Poll::Ready(()) } else { Poll::Pending })
             .await;
     }

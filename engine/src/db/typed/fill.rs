@@ -71,8 +71,9 @@ impl Db {
     /// wait for that.
     ///
     /// Nothing is held while `compute` runs, so it may use the `Db`. If it panics, the next
-    /// caller computes. A value that is written meanwhile wins, and is what all of them get.
-    /// Of `options`, only the deadline counts.
+    /// caller computes. A value that is written meanwhile wins, and is what all of them get. If
+    /// the key is removed meanwhile, the computed value may be stale: its caller gets it, but it
+    /// is not stored. Of `options`, only the deadline counts.
     ///
     /// ```
     /// # let db = evenkeel_engine::Db::builder().open()?;
@@ -130,17 +131,24 @@ impl Db {
         compute: impl FnOnce() -> F,
     ) -> Result<Vec<u8>, E> {
         // As a key to write, so that the one miss is not counted again.
-        let stored = |tx: &mut Tx<'_>| Ok(tx.read_string(Key::<Write>::new(key))?.map(Vec::from));
+        let stored = |tx: &mut Tx<'_>| {
+            Result::<_>::Ok(tx.read_string(Key::<Write>::new(key))?.map(Vec::from))
+        };
         let name = (self.database, key.to_vec());
-        let _claim = loop {
+        let (_claim, token) = loop {
             let claim = self.fills.claim(&name, blocks).await?;
-            if let Some(value) = self.on_key_async(key, READ, stored).await? {
-                return Ok(value);
-            } else if let Some(claim) = claim {
-                break claim;
+            // The claim keeps the others out, so the lease is over at once and only spots writes.
+            let look = |tx: &mut Tx<'_>| {
+                let value = stored(tx)?;
+                Ok(value.ok_or_else(|| claim.is_some().then(|| tx.grant_lease(key, 0))))
+            };
+            match self.on_key_async(key, READ.timed(true), look).await? {
+                Ok(value) => return Ok(value),
+                Err(Some(token)) => break (claim, token),
+                Err(None) => {}
             }
         };
-        let (value, options) = (compute().await?.into(), options.if_absent());
+        let (value, options) = (compute().await?.into(), options.lease(token));
         let store =
             |tx: &mut Tx<'_>| if options.store(tx, key, &value)? { Ok(None) } else { stored(tx) };
         Ok(self.on_key_async(key, options.intent(), store).await?.unwrap_or(value))

@@ -6,6 +6,7 @@
 
 mod batches;
 mod blocking;
+mod caching;
 mod fill;
 mod hashes;
 mod keys;
@@ -15,6 +16,8 @@ mod sorted_sets;
 mod streams;
 mod strings;
 
+pub use crate::commands::survey::{BigKey, HotKey, PrefixStats};
+pub use caching::Leased;
 pub(super) use fill::Fills;
 pub use hashes::Fields;
 pub use keys::{Keys, Lifetime};

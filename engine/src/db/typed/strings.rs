@@ -2,8 +2,8 @@
 
 use super::prelude::*;
 use crate::commands::options::{Jitter, Unit};
+use crate::commands::string::counter;
 use crate::commands::string::set::{Condition, set_if};
-use crate::commands::string::{counter, get};
 use crate::tx::Ttl;
 use crate::value::number::Text;
 
@@ -59,6 +59,12 @@ impl<'a> Set<'a> {
         Self { condition: Condition::Equal(expected.as_ref()), ..self }
     }
 
+    /// Only if the key has not been written or removed since [`Db::get_lease`] gave this token,
+    /// and nobody has taken the lease over.
+    pub const fn lease(self, token: u64) -> Self {
+        Self { condition: Condition::Leased(token), ..self }
+    }
+
     #[inline(always)]
     pub(in crate::db) fn intent(&self) -> Intent {
         GROW.timed(self.ttl.is_some())
@@ -106,7 +112,7 @@ typed!(
             read: impl FnOnce(&[u8]) -> R,
         ) -> Result<Option<R>> {
             let key = key.as_ref();
-            self.on_key(key, READ, |tx| Ok(get::get(tx, Key::<Read>::new(key))?.map(read)))
+            self.on_key(key, READ, |tx| Ok(tx.read_string(Key::<Read>::new(key))?.map(read)))
         }
 
         /// Stores a string, whatever the key held, and drops its deadline.
@@ -203,7 +209,8 @@ impl Db {
     /// it wait for earlier writes. Under any other policy `get` never waits for the disk.
     pub async fn get_async(&self, key: impl AsRef<[u8]>) -> Result<Option<Vec<u8>>> {
         let key = key.as_ref();
-        self.on_key_async(key, READ, |tx| Ok(get::get(tx, Key::new(key))?.map(Vec::from))).await
+        self.on_key_async(key, READ, |tx| Ok(tx.read_string(Key::<Read>::new(key))?.map(Vec::from)))
+            .await
     }
 
     /// Like [`set_with`](Self::set_with), but yields while it waits for the log.

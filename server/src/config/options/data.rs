@@ -45,6 +45,7 @@ impl Config {
             max_memory_bytes: self.memory.max_bytes,
             eviction: self.memory.eviction,
             event_classes: data.notifications.classes(),
+            big_value_bytes: self.caching.big_value_bytes,
             scripts: script::Limits {
                 busy_after_ms: self.scripts.busy_after_ms,
                 memory_bytes: self.scripts.memory_bytes,

@@ -16,7 +16,7 @@ options! { memory: Memory, "Memory";
     "databases" => databases: usize = "16", Integer(1, 4096), AtStart;
 }
 
-struct SizeOrShare;
+pub(crate) struct SizeOrShare;
 
 impl Syntax<usize> for SizeOrShare {
     fn accepts(&self) -> String {

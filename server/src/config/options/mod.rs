@@ -1,6 +1,7 @@
 //! The options, one file a group.
 
 pub mod access;
+pub mod caching;
 pub mod clients;
 pub mod data;
 pub mod memory;
@@ -37,6 +38,7 @@ groups! {
     access: Access,
     clients: Clients,
     memory: Memory,
+    caching: Caching,
     data: Data,
     scripts: Scripts,
     persistence: Persistence,
