@@ -4,6 +4,8 @@ mod builder;
 mod call;
 mod durability;
 mod entered;
+#[cfg(test)]
+mod held_jobs;
 mod persistence;
 mod response;
 mod restore;

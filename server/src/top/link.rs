@@ -56,7 +56,12 @@ impl Target {
         if let Ok(password) = env::var(PASSWORD_VARIABLE) {
             link.call(&["AUTH", &self.user, &password])?;
         }
-        link.call(&["HELLO", "3", "SETNAME", "evenkeel-top"])?;
+        match link.call(&["HELLO", "3", "SETNAME", "evenkeel-top"]) {
+            Err(error) if error.to_string().starts_with("NOAUTH") => {
+                return Err(format!("it needs a password: set {PASSWORD_VARIABLE}").into());
+            }
+            greeting => greeting?,
+        };
         if self.db != 0 {
             link.call(&["SELECT", &self.db.to_string()])?;
         }

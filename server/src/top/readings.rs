@@ -17,13 +17,14 @@ pub struct Fields(HashMap<String, String>);
 impl Fields {
     /// Those of INFO. `db0:keys=1` also gives `db0.keys`.
     pub fn of_info(text: &[u8]) -> Self {
-        let mut fields = HashMap::new();
+        let (mut fields, escape) =
+            (HashMap::new(), |text: &str| Escaped(text.as_bytes()).to_string());
         let text = String::from_utf8_lossy(text);
         for (name, value) in text.lines().filter_map(|line| line.split_once(':')) {
             let parts = value.split(',').filter_map(|part| part.split_once('='));
             let parts = parts.map(|(part, value)| (format!("{name}.{part}"), value));
             let all = parts.chain([(name.to_owned(), value)]);
-            fields.extend(all.map(|(name, value)| (name, Escaped(value.as_bytes()).to_string())));
+            fields.extend(all.map(|(name, value)| (escape(&name), escape(value))));
         }
         Self(fields)
     }
@@ -41,6 +42,10 @@ impl Fields {
         };
         let Response::Array(rows) = rows else { return Vec::new() };
         rows.into_iter().map(row).collect()
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
     }
 
     pub fn text(&self, name: &str) -> &str {

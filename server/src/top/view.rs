@@ -37,7 +37,7 @@ impl View {
 
     pub fn draw(&self, frame: &mut Frame) {
         let [head, upper, lower] =
-            Layout::vertical([Length(5), Fill(1), Fill(1)]).areas(frame.area());
+            Layout::vertical([Length(6), Fill(1), Fill(1)]).areas(frame.area());
         let halves = Layout::horizontal([Fill(1), Fill(1)]);
         let ([shards, hot], [prefixes, big]) = (halves.areas(upper), halves.areas(lower));
         let mut block = Block::bordered().title(format!(" Evenkeel at {} (q leaves) ", self.title));
@@ -94,12 +94,12 @@ impl View {
         };
         let lines = [
             format!(
-                "{} commands/s   round trip {} µs   hit ratio {}   {} clients",
+                "{} commands/s   hit ratio {}   {} clients",
                 count(self.rate("total_commands_processed")),
-                round_trip.as_micros(),
                 percent(hits, hits + misses),
                 info.text("connected_clients"),
             ),
+            format!("round trip {} µs   {}", round_trip.as_micros(), self.latency(info)),
             format!(
                 "memory {} of {}   {} evicted/s   {} expired/s",
                 size(info.number("used_memory")),
@@ -116,12 +116,24 @@ impl View {
         lines.map(Line::from).into()
     }
 
+    /// How long the command that is now called most has taken to run.
+    fn latency(&self, info: &Fields) -> String {
+        let commands = info.names().filter_map(|name| {
+            let command = name.strip_prefix("latency_percentiles_usec_")?;
+            Some((self.rate(&format!("cmdstat_{command}.calls")), command, info.text(name)))
+        });
+        let busiest = commands.filter(|(rate, ..)| *rate > 0.0).max_by(|a, b| a.0.total_cmp(&b.0));
+        busiest.map_or_else(String::new, |(_, command, percentiles)| {
+            format!("{command}, in µs: {}", percentiles.replace(',', " "))
+        })
+    }
+
     fn shards(&self, info: &Fields) -> Table<'static> {
         let names = (0..).map(|shard| format!("shard{shard}"));
         let rows = names.take_while(|name| !info.text(name).is_empty()).map(|name| {
             let field = |field| format!("{name}.{field}");
             let (commands, keys) = (self.rate(&field("commands")), info.number(&field("keys")));
-            let cpu = percent(self.rate(&field("used_cpu")), 1.0);
+            let cpu = percent(self.rate(&field("cpu_usec")), 1e6);
             [name["shard".len()..].into(), cpu, count(commands), count(keys)]
         });
         table("Shards", ["#", "CPU", "cmds/s", "keys"], rows)
@@ -175,8 +187,10 @@ mod tests {
         for (seconds, hits) in [(0, 1000), (2, 4000)] {
             let info = format!(
                 "total_commands_processed:{hits}\r\nkeyspace_hits:{hits}\r\n\
-                 keyspace_misses:{}\r\nshard0:keys=1234567\r\n",
-                seconds * 500
+                 keyspace_misses:{}\r\nshard0:keys=1234567,cpu_usec={}\r\n\
+                 cmdstat_get:calls={hits}\r\nlatency_percentiles_usec_get:p50=1,p99=9\r\n",
+                seconds * 500,
+                seconds * 420_000
             );
             let hot = Response::parse(b"*1\r\n%1\r\n$3\r\nkey\r\n$5\r\n\x1b[2J\n\r\n");
             view.take_pulse(Ok(Pulse {
@@ -191,7 +205,9 @@ mod tests {
             let Ok(_) = terminal.draw(|frame| view.draw(frame));
             terminal.backend().to_string()
         };
-        for text in ["1.5k commands/s", "70 µs", "hit ratio 75.0%", "1.2M", r"\x1b[2J\n"] {
+        let figures =
+            ["1.5k commands/s", "70 µs", "hit ratio 75.0%", "42.0%", "1.2M", "p50=1 p99=9"];
+        for text in figures.into_iter().chain([r"\x1b[2J\n"]) {
             assert!(screen(80, 24).contains(text), "no {text} in\n{}", screen(80, 24));
         }
         assert!(!screen(3, 2).contains("commands"));

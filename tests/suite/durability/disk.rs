@@ -156,3 +156,15 @@ fn compaction_makes_room_on_a_disk_that_holds_only_the_log() {
     let contents = Contents::of(&server);
     kill_and_expect(&mut server, &contents);
 }
+
+#[test]
+fn a_database_that_does_not_persist_takes_writes_while_the_disk_is_full() {
+    let Some(mount) = Mount::ext4(IMAGE_BYTES) else { return };
+    let server = start_on(&mount, "everysec");
+    let mut client = server.client();
+    client.check("DBCONFIG SET 1 persist no", "OK");
+    use_up(&mount);
+    write_until_refused(&mut client);
+    client.check("SELECT 1", "OK");
+    client.check("SET cached 1", "OK");
+}
