@@ -39,6 +39,13 @@ impl<'a> Args<'a> {
         self.spans.is_empty()
     }
 
+    /// The bytes from the start of the first to the end of the last.
+    #[inline(always)]
+    pub fn extent_bytes(&self) -> usize {
+        let ends = self.spans.first().zip(self.spans.last());
+        ends.map_or(0, |(first, last)| (last.end - first.start) as usize)
+    }
+
     /// The argument at `position`.
     #[inline]
     pub fn get(&self, position: usize) -> Option<&'a [u8]> {

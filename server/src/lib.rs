@@ -13,6 +13,8 @@ pub mod connection;
 pub mod host;
 pub mod io;
 pub mod logging;
+mod metrics;
+pub mod observe;
 mod persistence;
 pub mod resp;
 pub mod server;

@@ -1,11 +1,11 @@
 //! The server's side of the log and snapshots.
 
 use std::io;
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
 use evenkeel_engine::exec::Worker;
-use evenkeel_engine::persist::{FinalSave, Persistence, Setup};
+use evenkeel_engine::persist::{FinalSave, Persistence, Progress, Setup};
 use evenkeel_engine::{Builder, Db};
 
 use crate::config::Config;
@@ -13,7 +13,11 @@ use crate::config::options::process::IoBackend;
 use crate::server::{Mail, Server};
 
 /// Opens the engine, with whatever the data directory holds.
-pub fn open(mut builder: Builder, config: &Config) -> io::Result<(Db, Vec<Worker>)> {
+pub fn open(
+    mut builder: Builder,
+    config: &Config,
+    progress: Arc<Progress>,
+) -> io::Result<(Db, Vec<Worker>)> {
     let saved = config.saved_rules()?;
     if saved.phrases().next().is_some() {
         tracing::info!("Applying the rules saved in {}", config.saved_rules_path().display());
@@ -24,7 +28,8 @@ pub fn open(mut builder: Builder, config: &Config) -> io::Result<(Db, Vec<Worker
     let mut setup = Setup::new(config.persistence.files());
     setup.policy = config.persistence.policy();
     setup.io_uring = config.process.io_backend != IoBackend::Epoll;
-    let (progress, started) = (setup.progress.clone(), Instant::now());
+    setup.progress = progress.clone();
+    let started = Instant::now();
     let opened = builder.persist_with(setup).open_hosted()?;
     if progress.total_bytes() > 0 {
         tracing::info!("Loaded {} bytes in {:.3?}", progress.total_bytes(), started.elapsed());

@@ -7,6 +7,7 @@
 mod bell;
 mod home;
 mod journal;
+pub mod meter;
 mod order;
 mod part;
 mod route;
@@ -31,6 +32,7 @@ pub use watch::Watch;
 pub use worker::{Pushed, WaitId, Worker};
 
 use crate::reply::Protocol;
+use crate::tx::Origin;
 
 /// Whose command it is, and how it is to be run and answered.
 #[derive(Clone, Copy, Debug, Default)]
@@ -43,4 +45,6 @@ pub struct Client {
     pub protocol: Protocol,
     /// Whether its uses of keys go unnoticed by eviction.
     pub no_touch: bool,
+    /// What statistics and the witness need to know of it.
+    pub origin: Origin,
 }

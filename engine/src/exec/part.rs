@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arrayvec::ArrayVec;
 
 use super::home::Home;
+use super::meter::Meter;
 use super::{Client, Delivery};
 use crate::args::{Args, Request};
 use crate::commands::spec::{Command, Flag};
@@ -37,6 +38,8 @@ struct Op {
     no_touch: bool,
     /// It is one key's share of a command, and so must not be refused.
     is_share: bool,
+    /// Of the shares of one command, only the first has it, and counts as the call.
+    client_id: u64,
     reply_end: usize,
 }
 
@@ -99,6 +102,7 @@ impl Part {
             protocol: client.protocol,
             no_touch: client.no_touch,
             is_share: name.is_some(),
+            client_id: client.origin.client_id,
             reply_end: 0,
         });
     }
@@ -150,13 +154,13 @@ impl Part {
     }
 
     /// Runs every command on the part's own shard.
-    pub fn run(&mut self, shard: &mut Shard, context: &mut Context) {
+    pub fn run(&mut self, shard: &mut Shard, context: &mut Context, meter: Option<&Meter>) {
         let (mut loaded_keys, mut rechecks) = (0, false);
         for position in 0..self.ops.len() {
             while loaded_keys < self.ops[position].keys_end as usize {
                 loaded_keys = self.prefetch(position, loaded_keys, shard);
             }
-            self.run_next(Shards::One(shard), context, rechecks);
+            self.run_next(Shards::One(shard), context, meter, rechecks);
             if shard.grown_bytes() > REPORT_GROWTH_BYTES {
                 Tx::new(Shards::One(shard), context, 0).settle(self.shard);
                 rechecks = !self.mode.replaying;
@@ -166,7 +170,13 @@ impl Part {
 
     /// Runs the next command, unless it `rechecks` memory and there is none for it.
     #[inline(always)]
-    pub fn run_next<'a>(&mut self, shards: Shards<'a>, context: &'a mut Context, rechecks: bool) {
+    pub fn run_next<'a>(
+        &mut self,
+        shards: Shards<'a>,
+        context: &'a mut Context,
+        meter: Option<&Meter>,
+        rechecks: bool,
+    ) {
         let op = &mut self.ops[self.ran];
         (self.replies.protocol, context.no_touch) = (op.protocol, op.no_touch);
         if rechecks
@@ -177,11 +187,18 @@ impl Part {
             self.replies.error(&Error::OutOfMemory);
         } else {
             let args = self.request.slice(op.args.start as usize..op.args.end as usize);
-            op.command.execute(
-                &mut Tx::new(shards, context, op.db as usize),
-                args,
-                &mut self.replies,
-            );
+            let meter = meter.filter(|_| op.client_id != 0);
+            let (lap, mark) =
+                (meter.and_then(|it| it.begin(op.command, args)), self.replies.mark());
+            let tx = &mut Tx::new(shards, context, op.db as usize);
+            if !op.command.execute(tx, args, &mut self.replies)
+                && let Some(meter) = meter
+            {
+                meter.hub().count_failure(op.command.number(), &self.replies.bytes[mark + 1..]);
+            }
+            if let Some((meter, lap)) = meter.zip(lap) {
+                meter.end(lap, op.command, args, op.client_id);
+            }
         }
         op.reply_end = self.replies.mark();
         self.ran += 1;

@@ -77,7 +77,7 @@ impl Router {
         command: &'static Command,
         args: Args<'_>,
     ) -> bool {
-        if command.is(Flag::Borrows) || command.may_block(args) {
+        if command.is(Flag::Borrows) || command.may_block(args) || client.origin.is_audited {
             return false;
         }
         let placement = shared.common.placement;
@@ -131,7 +131,7 @@ impl Router {
     fn split(
         &mut self,
         (shards, hashes): (&[usize], &[u64]),
-        client: Client,
+        mut client: Client,
         command: &'static Command,
         args: Args<'_>,
     ) -> bool {
@@ -154,6 +154,7 @@ impl Router {
         for (&shard, &hash) in shards.iter().zip(hashes) {
             let share = rest.split_off(stride).unwrap_or_default();
             self.add(shard, client, merge, |part| part.push(client, command, name, share, &[hash]));
+            client.origin.client_id = 0;
         }
         if merge == Merge::Addend {
             self.turn.expect_total(client.tag);

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::Journal;
 use super::home::{Home, Mail};
+use super::meter::Meter;
 use super::order::Runner;
 use super::part::Part;
 use crate::shard::Shard;
@@ -34,13 +35,14 @@ pub struct Seat {
     /// Its records are the expiries that reads came upon, which go out with the next write.
     pub context: Context,
     pub links: Arc<Links>,
+    pub meter: Option<Meter>,
 }
 
 impl Runner for Seat {
     type Part = Box<Part>;
 
     fn run(&mut self, mut part: Box<Part>) {
-        let Self { shard, context, links } = self;
+        let Self { shard, context, links, meter } = self;
         let changes_before = shard.changes;
         context.mode = part.mode;
         if !part.mode.logging {
@@ -49,7 +51,7 @@ impl Runner for Seat {
         if part.upkeep {
             Tx::new(Shards::One(shard), context, 0).upkeep(part.shard);
         }
-        part.run(shard, context);
+        part.run(shard, context, meter.as_ref());
         if part.upkeep || shard.changes != changes_before {
             links.settle(&mut Tx::new(Shards::One(shard), context, 0), part.shard);
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::home::{Home, Mail};
+use super::meter::Meters;
 use super::order::Held;
 use super::part::Part;
 use super::seat::Seat;
@@ -15,7 +16,7 @@ use crate::args::Args;
 use crate::commands::spec::Command;
 use crate::reply::Reply;
 use crate::shard::{Settings, Shard, Usage};
-use crate::tx::{Block, Key, Lender, Shards, Suspend, Tx, Write};
+use crate::tx::{Block, Key, Lender, Origin, Shards, Suspend, Tx, Write};
 
 struct Loan<'a> {
     number: usize,
@@ -71,7 +72,7 @@ impl<'a> Session<'a> {
 
     pub(super) fn with_token(shared: &'a Shared, mut token: Token<'a>) -> Self {
         token.context.touched.wanted = !token.waiters.is_empty();
-        token.context.no_touch = false;
+        (token.context.no_touch, token.context.origin) = (false, Origin::default());
         Self {
             loans: Loans { shared, held: Default::default() },
             token,
@@ -89,7 +90,36 @@ impl<'a> Session<'a> {
     /// Runs a whole command, which does not block and is not refused. False if it failed.
     #[inline]
     pub fn call(&mut self, db: usize, command: &Command, args: Args<'_>, out: &mut Reply) -> bool {
-        command.execute(&mut self.tx(db), args, out)
+        let ledger = &mut *self.token;
+        let (origin, meter, mark) = (ledger.context.origin, ledger.meter.as_ref(), out.mark());
+        let lap = meter.filter(|_| !origin.is_retry).and_then(|meter| match origin.is_audited {
+            true => Some(meter.begin_timed(command)),
+            false => meter.begin(command, args),
+        });
+        let tx = &mut Tx::new(Shards::Any(&mut self.loans), &mut ledger.context, db);
+        let succeeded = command.execute(tx, args, out);
+        if let Some(meter) = meter {
+            lap.into_iter().for_each(|lap| meter.end(lap, command, args, origin.client_id));
+            if !succeeded {
+                meter.hub().count_failure(command.number(), &out.bytes[mark + 1..]);
+            }
+            if origin.is_audited {
+                meter.hub().witness.ran(origin, db, command, args);
+            }
+        }
+        succeeded
+    }
+
+    /// Where the next commands come from.
+    pub fn origin_mut(&mut self) -> &mut Origin {
+        &mut self.token.context.origin
+    }
+
+    /// Counts and times all later commands of clients that have an id, and all that run in sessions.
+    pub fn start_metering(&mut self, hub: &Arc<Meters>) {
+        let hub = self.loans.shared.meters.get_or_init(|| Arc::clone(hub));
+        self.seats().for_each(|seat| seat.meter = Some(hub.add_meter()));
+        self.token.meter = Some(hub.add_meter());
     }
 
     /// Whether eviction overlooks the uses of keys from now on.
@@ -217,7 +247,13 @@ impl<'a> Session<'a> {
 
     /// Runs a part's next command as if its client had borrowed the shards.
     pub(super) fn run_next(&mut self, part: &mut Part) {
-        part.run_next(Shards::Any(&mut self.loans), &mut self.token.context, false);
+        let ledger = &mut *self.token;
+        part.run_next(
+            Shards::Any(&mut self.loans),
+            &mut ledger.context,
+            ledger.meter.as_ref(),
+            false,
+        );
         self.serve_waiters();
     }
 
@@ -272,9 +308,12 @@ impl<'a> Session<'a> {
             after = wait;
             let (mut reply, touched) =
                 (Reply::new(waiter.client.protocol), self.token.context.touched.keys.len());
-            if let Some(Suspend::Block(block)) =
-                self.call_suspending(db, waiter.command, waiter.request.args(), &mut reply)
-            {
+            let own =
+                mem::replace(self.origin_mut(), Origin { is_retry: true, ..waiter.client.origin });
+            let suspended =
+                self.call_suspending(db, waiter.command, waiter.request.args(), &mut reply);
+            *self.origin_mut() = own;
+            if let Some(Suspend::Block(block)) = suspended {
                 self.token.waiters.set_alarm(key_id, block.retry_at_ms);
                 // It found nothing, so whatever it noted must not wake it again.
                 self.token.context.touched.keys.truncate(touched);

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
+use super::meter::{Meter, Meters};
 use super::order::{self, Order};
 use super::seat::{Links, Seat};
 use super::waiters::Waiters;
@@ -34,6 +35,7 @@ pub struct Ledger {
     /// The last sequence given out.
     pub sequence: u64,
     pub waiters: Waiters,
+    pub meter: Option<Meter>,
 }
 
 pub type Token<'a> = order::Token<'a, Ledger>;
@@ -49,6 +51,7 @@ pub struct Shared {
     pub(super) has_waiters: AtomicBool,
     /// When waiters are next due to run again. The owner of the first shard sees to that.
     pub(super) alarm_ms: AtomicU64,
+    pub(super) meters: OnceLock<Arc<Meters>>,
 }
 
 impl Shared {
@@ -66,6 +69,7 @@ impl Shared {
             no_warning_until_ms: 0.into(),
             scripts: Default::default(),
             observer: OnceLock::new(),
+            invalidation: Default::default(),
             pubsub: Arc::default(),
         });
         let links = Arc::new(Links {
@@ -73,15 +77,17 @@ impl Shared {
             journal: OnceLock::new(),
         });
         let mut context = || Context::new(Arc::clone(&common), rng.random());
-        let ledger = Ledger { context: context(), sequence: 0, waiters: Waiters::default() };
+        let ledger =
+            Ledger { context: context(), sequence: 0, waiters: Waiters::default(), meter: None };
         let seat = |number| Seat {
             shard: Shard::new(number, placement, &prefaulter),
             context: context(),
             links: Arc::clone(&links),
+            meter: None,
         };
         let order = Order::new(ledger, (0..shards).map(seat));
         let (now_ms, has_waiters, alarm_ms) = (0.into(), false.into(), u64::MAX.into());
-        Self { order, links, common, clock, now_ms, has_waiters, alarm_ms }
+        Self { order, links, common, clock, now_ms, has_waiters, alarm_ms, meters: OnceLock::new() }
     }
 
     /// The log, if there has ever been one.

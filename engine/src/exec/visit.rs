@@ -64,7 +64,7 @@ impl Visit<'_> {
     }
 
     fn settle(&mut self) {
-        let Seat { shard, context, links } = &mut *self.seat;
+        let Seat { shard, context, links, .. } = &mut *self.seat;
         let number = shard.number();
         let due_ms = links.owners[number].upkeep_due_ms.load(Relaxed);
         // An overwrite in memory is most writes, and gives the budget and the upkeep no news.

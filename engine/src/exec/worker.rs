@@ -13,6 +13,7 @@ use super::turn::Turn;
 use super::{Admission, Client, Delivery, Journal, Session, Shared};
 use crate::args::Args;
 use crate::commands::spec::Command;
+use crate::error::Error;
 use crate::reply::Reply;
 use crate::tx::{Job, Suspend};
 
@@ -106,9 +107,24 @@ impl Worker {
             Admission::Go if self.router.route(&self.shared, client, command, args) => {}
             Admission::Go => return self.borrow_for(client, command, args),
             Admission::Wait => return Pushed::Paused,
-            Admission::Refuse(error) => self.reply(client, |out| out.error(&error)),
+            Admission::Refuse(error) => self.refuse(client, command, &error),
         }
         Pushed::Accepted
+    }
+
+    #[cold]
+    fn refuse(&mut self, client: Client, command: &Command, error: &Error) {
+        if let Some(meters) = self.shared.meters.get() {
+            meters.count_rejection(Some(command.number()), error.to_string().as_bytes());
+        }
+        self.reply(client, |out| out.error(error));
+    }
+
+    /// Queues the replies of all waits that have been served so far, ahead of any later reply.
+    pub fn collect_served(&mut self) {
+        // Whoever serves a wait sends its reply before letting go of the token.
+        self.session(|_| ());
+        self.read_mail();
     }
 
     /// Whether a command may run now, as far as memory and the log go. `push` asks this itself.
@@ -250,6 +266,7 @@ impl Worker {
         self.router.publish(&self.shared);
         let mut session = Session::open(&self.shared, self.router.replaying);
         session.set_no_touch(client.no_touch);
+        *session.origin_mut() = client.origin;
         let result = run(&mut session, self.router.turn.own(client));
         self.router.turn.gate = self.router.turn.gate.max(session.finish());
         result

@@ -9,3 +9,4 @@ pub(crate) mod lua;
 pub(crate) mod mapping;
 pub mod queue;
 pub(crate) mod task;
+pub(crate) mod ticks;

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
 
-use super::{Observer, Suspend};
+use super::{Invalidation, Observer, Origin, Suspend};
 use crate::shard::{Budget, Eviction, Placement, Rules, Settings, Uses};
 use crate::sys::clock::Clock;
 
@@ -30,6 +30,8 @@ pub struct Common {
     pub scripts: crate::script::Scripts,
     /// Who hears keyspace events.
     pub observer: OnceLock<Arc<dyn Observer>>,
+    /// Who hears of every change.
+    pub invalidation: Invalidation,
     /// Who listens to which channels.
     pub pubsub: Arc<crate::pubsub::PubSub>,
 }
@@ -105,6 +107,8 @@ pub struct Context {
     pub may_suspend: bool,
     /// Whether its uses of keys go unnoticed by eviction.
     pub no_touch: bool,
+    /// Where it comes from, if it runs in its client's own session.
+    pub origin: Origin,
     /// What it asked to wait for.
     pub suspended: Option<Suspend>,
     /// Each database's rules, up to the last one that has any.
@@ -130,6 +134,7 @@ impl Context {
             touched: Touched::default(),
             may_suspend: false,
             no_touch: false,
+            origin: Origin::default(),
             suspended: None,
             rules: Vec::new(),
             limited: Vec::new(),

@@ -116,5 +116,8 @@ impl Tx<'_> {
         self.for_each_shard(change);
         self.changed = true;
         self.context.touched.everything = self.context.touched.wanted;
+        if let Some(listener) = self.context.common.invalidation.listener() {
+            listener.everything_changed();
+        }
     }
 }

@@ -197,7 +197,7 @@ impl Tx<'_> {
             (AnyValue::Large(..), _) => {}
         }
         if changed {
-            self.signal(spot);
+            self.signal(spot, key);
         }
     }
 }

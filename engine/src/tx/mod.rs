@@ -3,6 +3,7 @@
 //! The view, and not each command, sees to expiry, `WATCH`, wake-ups, events, counters and the
 //! log. It looks the same over one shard and over several borrowed ones.
 
+mod audit;
 mod context;
 mod databases;
 mod events;
@@ -20,6 +21,7 @@ mod write;
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
 
+pub use audit::{Invalidation, Invalidator, Origin};
 pub use context::{Common, Context, Gate, Mode, Touched};
 pub use events::{Class, Event, Observer};
 pub use guard::Guard;
@@ -246,9 +248,9 @@ impl<'a> Tx<'a> {
         &self.shard(shard).keyspaces()[self.db]
     }
 
-    /// Tells those who watch or wait for a key that it has changed.
+    /// Tells those who watch, cache or wait for a key that it has changed.
     #[inline]
-    fn signal(&mut self, spot: Spot) {
+    fn signal(&mut self, spot: Spot, key: &[u8]) {
         let id = key_id(self.db, spot.hash);
         let is_transient = !self.rules().persists;
         let shard = self.shard_mut(spot.shard);
@@ -257,5 +259,8 @@ impl<'a> Tx<'a> {
         shard.watchers.signal(id);
         shard.leases.void(id);
         self.context.touched.note(id);
+        if let Some(listener) = self.context.common.invalidation.listener() {
+            listener.key_changed(key, self.context.origin.client_id);
+        }
     }
 }

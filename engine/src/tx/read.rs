@@ -149,7 +149,7 @@ impl Tx<'_> {
         keyspace.counters.expired_fields += command.len() as u64 - 2;
         if command.len() > 2 {
             self.log_aside(command.iter());
-            self.signal(spot);
+            self.unasked(|tx| tx.signal(spot, key));
             self.notify(Event(Class::Hash, "hexpired"), key);
         }
         if is_empty { self.discard(spot, key, Event::generic("del")) } else { spot }
@@ -158,7 +158,14 @@ impl Tx<'_> {
     /// Removes a key that no command asked to remove.
     pub(super) fn discard(&mut self, spot: Spot, key: &[u8], event: Event) -> Spot {
         self.log_aside([b"DEL", key].into_iter());
-        self.remove_at(spot, key, event);
+        self.unasked(|tx| tx.remove_at(spot, key, event));
         Spot { place: None, ..spot }
+    }
+
+    /// Makes a change that is news even to the client whose command came upon it.
+    fn unasked<R>(&mut self, change: impl FnOnce(&mut Self) -> R) {
+        let client_id = std::mem::take(&mut self.context.origin.client_id);
+        change(self);
+        self.context.origin.client_id = client_id;
     }
 }

@@ -151,7 +151,7 @@ impl Tx<'_> {
         let value = keyspace.take_value(place.item, Vec::new);
         keyspace.remove(heap, place, spot.hash);
         self.changed = true;
-        self.signal(spot);
+        self.signal(spot, &key);
         Some((value, deadline_ms))
     }
 
@@ -217,7 +217,7 @@ impl Tx<'_> {
         let Some(place) = spot.place else { return false };
         let (keyspace, heap) = self.keyspace_mut(spot.shard);
         keyspace.remove(heap, place, spot.hash);
-        self.signal(spot);
+        self.signal(spot, key);
         self.notify(event, key);
         true
     }
@@ -225,7 +225,7 @@ impl Tx<'_> {
     #[inline]
     fn announce(&mut self, spot: Spot, key: &[u8], event: Event) {
         self.changed = true;
-        self.signal(spot);
+        self.signal(spot, key);
         self.notify(event, key);
     }
 }

@@ -1,5 +1,6 @@
 //! A client's state, as commands see it.
 
+mod notices;
 mod record;
 mod wait;
 
@@ -9,12 +10,16 @@ use std::task::{Wake, Waker};
 use evenkeel_engine::exec;
 use evenkeel_engine::pubsub::{PubSub, Scope, Subscriber};
 use evenkeel_engine::reply::Protocol;
+use evenkeel_engine::tx::Origin;
+pub use notices::Notice;
 pub use record::{Activity, Labels, Place, Record, Registry};
 pub use wait::{Deferred, Wait, WaitFor};
 
 use crate::acl::{Acl, Login};
 use crate::commands::transaction::Transaction;
 use crate::io::Token;
+use crate::observe::Monitor;
+use crate::observe::tracking::{Mode, Tracking};
 use crate::server::Mail;
 
 /// The bit of a delivery's tag that says that nobody wants its bytes.
@@ -54,6 +59,10 @@ pub struct Client {
     pub transaction: Transaction,
     /// Present while it has a subscription.
     pub subscriber: Option<Box<Subscriber>>,
+    /// Present after MONITOR.
+    pub monitor: Option<Box<Monitor>>,
+    /// Present while CLIENT TRACKING is on.
+    pub tracking: Option<Box<Tracking>>,
     /// What its later commands wait behind.
     pub wait: Option<Box<Wait>>,
     /// It is closed once its replies are sent, and runs nothing more.
@@ -70,7 +79,11 @@ impl Client {
     /// A client that has just connected.
     pub fn new(record: Arc<Record>, acl: &Acl) -> Self {
         Self {
-            settled_caller: exec::Client { tag: record.token.bits(), ..Default::default() },
+            settled_caller: exec::Client {
+                tag: record.token.bits(),
+                origin: Origin { client_id: record.id, ..Origin::default() },
+                ..Default::default()
+            },
             record,
             db: 0,
             protocol: Protocol::Resp2,
@@ -81,6 +94,8 @@ impl Client {
             no_touch: false,
             transaction: Transaction::default(),
             subscriber: None,
+            monitor: None,
+            tracking: None,
             wait: None,
             is_leaving: false,
             last_command: "",
@@ -114,7 +129,8 @@ impl Client {
     #[inline]
     pub fn caller(&self, is_muted: bool) -> exec::Client {
         let tag = self.settled_caller.tag & !MUTED | if is_muted { MUTED } else { 0 };
-        exec::Client { tag, db: self.db, protocol: self.protocol, no_touch: self.no_touch }
+        let origin = self.settled_caller.origin;
+        exec::Client { tag, db: self.db, protocol: self.protocol, no_touch: self.no_touch, origin }
     }
 
     /// Brings `settled_caller` up to date.
@@ -148,6 +164,12 @@ impl Client {
             },
             no_evict: self.no_evict,
             no_touch: self.no_touch,
+            is_monitor: self.monitor.is_some(),
+            redirect_id: self.tracking.as_ref().map_or(-1, |it| it.redirect_id().cast_signed()),
+            broadcasts: self
+                .tracking
+                .as_ref()
+                .is_some_and(|it| it.wishes().mode == Mode::Broadcast),
             ..*activity
         };
     }

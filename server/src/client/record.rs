@@ -13,6 +13,7 @@ use evenkeel_engine::reply::Protocol;
 use parking_lot::Mutex;
 use socket2::{SockAddr, Socket};
 
+use super::notices::Notices;
 use crate::config::options::clients::Class;
 use crate::io::Token;
 use crate::server::{Mail, Mailbox, Server, Thread};
@@ -39,6 +40,7 @@ pub struct Record {
     /// Whether its thread has nothing of its to run or send, so that a busy script's thread may
     /// answer on its socket. It holds for whoever has that thread's `sockets`.
     pub is_idle: AtomicBool,
+    pub(super) notices: Mutex<Notices>,
 }
 
 impl Record {
@@ -59,6 +61,7 @@ impl Record {
             labels: Mutex::new(Labels { user: crate::acl::DEFAULT.into(), ..Labels::default() }),
             activity: Mutex::new(Activity::new(now)),
             is_idle: false.into(),
+            notices: Mutex::default(),
         })
     }
 }
@@ -101,6 +104,10 @@ pub struct Activity {
     pub is_blocked: bool,
     /// Its wait for a key, which another client must be able to withdraw at once.
     pub key_wait: Option<WaitId>,
+    pub is_monitor: bool,
+    /// As CLIENT GETREDIR gives it.
+    pub redirect_id: i64,
+    pub broadcasts: bool,
     pub no_evict: bool,
     pub no_touch: bool,
 }
@@ -120,6 +127,9 @@ impl Activity {
             output_bytes: 0,
             is_blocked: false,
             key_wait: None,
+            is_monitor: false,
+            redirect_id: -1,
+            broadcasts: false,
             no_evict: false,
             no_touch: false,
         }
@@ -156,21 +166,25 @@ impl Record {
         let (now, labels) = (*self.activity.lock(), self.labels.lock());
         let Place { address, local_address, descriptor, is_unix } = &self.place;
         let flags = [
+            (now.is_monitor, 'O'),
             (now.class() == Class::Pubsub, 'P'),
             (now.queued.is_some(), 'x'),
             (now.is_blocked, 'b'),
+            (now.redirect_id >= 0, 't'),
+            (now.broadcasts, 'B'),
             (*is_unix, 'U'),
             (now.no_evict, 'e'),
             (now.no_touch, 'T'),
         ];
         let flags: String = flags.iter().filter(|(set, _)| *set).map(|(_, flag)| flag).collect();
+        let redirect_id = now.redirect_id;
         let [channels, patterns, shard_channels] = now.subscriptions;
         let _ = writeln!(
             text,
             "id={} addr={address} laddr={local_address} fd={descriptor} name={} age={} idle={} \
              flags={} db={} sub={channels} psub={patterns} ssub={shard_channels} multi={} watch={} \
              qbuf={} qbuf-free=0 argv-mem=0 obl=0 oll={} omem={} tot-mem={} events={} cmd={} \
-             user={} redir=-1 resp={} lib-name={} lib-ver={}",
+             user={} redir={redirect_id} resp={} lib-name={} lib-ver={}",
             self.id,
             labels.name,
             self.connected.elapsed().as_secs(),

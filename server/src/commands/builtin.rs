@@ -36,6 +36,22 @@ impl Call<'_> {
         parse_int(self.word()?).ok_or(Error::NotInteger)
     }
 
+    /// Runs a command of a transaction or a script. The arguments still start with its name.
+    pub(super) fn run_nested(
+        &mut self,
+        builtin: &Builtin,
+        in_script: bool,
+        session: &mut Session,
+        out: &mut Reply,
+    ) -> Result<()> {
+        let whole = (builtin, self.args);
+        self.args.split_off(builtin.name_words);
+        crate::observe::builtin(whole, in_script, self, out, |call, out| match builtin.run {
+            Run::Local(run) => run(call, out),
+            Run::Exclusive(run) => run(call, session, out),
+        })
+    }
+
     /// Makes the client wait for an answer from any thread. The command then writes no reply.
     /// Inside EXEC it cannot wait, and gets `None`.
     pub fn defer(&mut self) -> Option<Deferred> {
@@ -85,7 +101,8 @@ macro_rules! builtins {
         $(#[doc = $doc:literal])+
         $name:literal($($param:ident: $shape:expr),*) => $run:ident($function:expr), [$($flag:ident),*];
     )+) => {
-        pub(super) static BUILTINS: &[$crate::commands::Builtin] = &[$($crate::commands::Builtin::new(
+        pub(super) static BUILTINS: &[$crate::commands::Builtin] = &DECLARED;
+        static DECLARED: [$crate::commands::Builtin; [$($name),+].len()] = [$($crate::commands::Builtin::new(
             ($name, concat!($($doc),+), evenkeel_engine::commands::spec::Group::$group),
             &[$((stringify!($param), $shape)),*],
             &[$(evenkeel_engine::commands::spec::Flag::$flag),*],

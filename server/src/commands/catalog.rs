@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use evenkeel_engine::args::Args;
 use evenkeel_engine::commands::TABLE;
 use evenkeel_engine::commands::spec::{Command, Flag, Group, KeyShape, Shape};
+use evenkeel_engine::exec::meter::{Statistics, Totals};
 
-use super::BUILTINS;
+use super::{BUILTINS, shown};
 
 /// A command of the engine's or the server's, without its function.
 pub type Description = Command<()>;
@@ -38,6 +40,25 @@ pub static CATALOG: LazyLock<BTreeMap<String, Family>> = LazyLock::new(|| {
 /// Every command and subcommand.
 pub fn all() -> impl Iterator<Item = &'static Description> {
     CATALOG.values().flat_map(|family| family.alone.iter().chain(&family.subcommands))
+}
+
+/// The command that `args` name, even if their number is wrong.
+pub fn named_by(args: Args<'_>) -> Option<&'static Description> {
+    let family = CATALOG.get(&shown(args.get(0)?).to_ascii_lowercase())?;
+    let is_named = |command: &&Description| {
+        let words = command.name.split('|').nth(1).zip(args.get(1));
+        words.is_some_and(|(known, given)| given.eq_ignore_ascii_case(known.as_bytes()))
+    };
+    family.subcommands.iter().find(is_named).or(family.alone.as_ref())
+}
+
+/// The commands that have figures, each with its name in lower case.
+pub fn used(statistics: &Statistics) -> impl Iterator<Item = (String, &Totals)> {
+    let figures = |command: &Description| {
+        let totals = statistics.commands.get(&command.number())?;
+        Some((command.name.to_ascii_lowercase(), totals))
+    };
+    all().filter_map(figures)
 }
 
 /// A group's name in COMMAND DOCS, and its ACL category if it has one.

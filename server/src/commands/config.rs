@@ -136,8 +136,9 @@ fn save(server: &Server) -> Result<()> {
 }
 
 fn reset_stats(call: &mut Call, session: &mut Session, out: &mut Reply) -> Result<()> {
-    call.server.reset_stats();
+    // This catches the shards up, so that earlier commands are forgotten too.
     session.reset_counters();
+    call.server.reset_stats();
     out.ok();
     Ok(())
 }

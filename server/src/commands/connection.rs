@@ -149,6 +149,7 @@ fn reset(call: &mut Call, session: &mut Session, out: &mut Reply) -> Result<()> 
     let client = &mut *call.client;
     client.transaction.end(session);
     client.subscriber = None;
+    (client.monitor, client.tracking) = (None, None);
     client.record.labels.lock().name.clear();
     (client.db, client.protocol, client.replies) = (0, Protocol::Resp2, Replies::On);
     (client.no_evict, client.no_touch) = (false, false);

@@ -15,6 +15,7 @@ use crate::client::{Client, Replies, Wait, WaitFor};
 use crate::config::Config;
 use crate::config::options::clients::Clients;
 use crate::connection::Runner;
+use crate::observe;
 use crate::resp::ProtocolError;
 use crate::server::Server;
 
@@ -80,6 +81,12 @@ impl Runner for Dispatcher {
         let taken = match Found::lookup(args).and_then(|found| self.permit(client, found, args)) {
             _ if self.is_finishing => false,
             Err(error) => self.reject(client, args, &error),
+            Ok(found)
+                if self.server.observer.concerns(client)
+                    && !observe::audit(&self.server, client, found) =>
+            {
+                false
+            }
             Ok(found) if client.transaction.is_open() && !found.is(Flag::Unqueued) => {
                 self.queue(client, found, args)
             }
@@ -154,6 +161,7 @@ impl Dispatcher {
     /// Answers with an error a command that did not run. That dooms an open transaction.
     #[cold]
     fn reject(&mut self, client: &mut Client, mut args: Args<'_>, error: &Error) -> bool {
+        observe::rejected(&self.server, args, error);
         let caller = client.settled_caller;
         if args.accept("POST") || args.accept("Host:") {
             // A web page can make a browser send commands here, in the body of a request.
@@ -184,6 +192,7 @@ impl Dispatcher {
         if client.replies == Replies::SkipNext {
             client.replies = Replies::On;
         }
+        let whole = (builtin, args);
         args.split_off(builtin.name_words);
         let caller = client.caller(false);
         let mut call = Call { server: &self.server, client, args, in_exec: false };
@@ -192,13 +201,13 @@ impl Dispatcher {
         };
         match builtin.run {
             Run::Local(run) => {
-                self.worker.reply(caller, |out| answer(&mut call, out, is_muted, run));
+                self.worker.reply(caller, |out| answer(whole, &mut call, out, is_muted, run));
             }
             Run::Exclusive(run) => self.worker.exclusive(caller, |session, out| {
                 if builtin.group == Group::PubSub {
                     session.tx(0).await_events();
                 }
-                answer(&mut call, out, is_muted, |call, out| run(call, session, out));
+                answer(whole, &mut call, out, is_muted, |call, out| run(call, session, out));
             }),
         }
         client.settle_caller();
@@ -208,6 +217,7 @@ impl Dispatcher {
 
 /// Runs one of the server's commands, which may itself change whether it is answered.
 fn answer<'a>(
+    whole: (&Builtin, Args<'_>),
     call: &mut Call<'a>,
     out: &mut Reply,
     is_muted: impl Fn(&Client) -> bool,
@@ -218,7 +228,7 @@ fn answer<'a>(
         out.bytes.extend(messages);
     }
     let start = out.mark();
-    out.attempt(|out| run(call, out));
+    out.attempt(|out| observe::builtin(whole, false, call, out, run));
     if is_muted(call.client) {
         out.bytes.truncate(start);
         call.client.wait.iter_mut().for_each(|wait| wait.is_muted = true);

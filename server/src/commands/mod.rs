@@ -12,10 +12,17 @@ mod connection;
 mod dbconfig;
 mod dispatch;
 pub mod info;
+mod latency;
+mod memory;
+mod pause;
 mod persistence;
+mod probes;
+mod reference;
 mod scripts;
 mod shutdown;
+mod slowlog;
 mod subscribe;
+mod tracking;
 pub mod transaction;
 
 use std::sync::LazyLock;
@@ -26,6 +33,7 @@ pub use dispatch::{Dispatcher, Found};
 use evenkeel_engine::Result;
 use evenkeel_engine::commands::spec::Table;
 use evenkeel_engine::reply::Reply;
+pub use reference::reference;
 
 /// The server's own commands.
 pub static BUILTINS: LazyLock<Table<Run>> = LazyLock::new(|| {
@@ -37,10 +45,16 @@ pub static BUILTINS: LazyLock<Table<Run>> = LazyLock::new(|| {
         connection::BUILTINS,
         dbconfig::BUILTINS,
         info::BUILTINS,
+        latency::BUILTINS,
+        memory::BUILTINS,
+        pause::BUILTINS,
         persistence::BUILTINS,
+        probes::BUILTINS,
         scripts::BUILTINS,
         shutdown::BUILTINS,
+        slowlog::BUILTINS,
         subscribe::BUILTINS,
+        tracking::BUILTINS,
         transaction::BUILTINS,
     ])
 });

@@ -9,7 +9,7 @@ use evenkeel_engine::script::{self, Host};
 use evenkeel_engine::tx::{Read, Update};
 use evenkeel_engine::{Error, Result};
 
-use super::{ANY, Call, Found, ONE, Run, SOME, builtins};
+use super::{ANY, Call, Found, ONE, SOME, builtins};
 use crate::acl::Context;
 use crate::busy::StandIn;
 
@@ -40,12 +40,14 @@ fn run(
     out: &mut Reply,
 ) -> Result<()> {
     let (db, args) = (call.client.db, call.args);
+    session.origin_mut().in_script = true;
     let result = script::run(
         session,
         &mut Hook { call, stand_in: None },
         script::Call { program, read_only, db, args },
         out,
     );
+    session.origin_mut().in_script = false;
     call.client.db = db;
     result
 }
@@ -71,7 +73,7 @@ impl Host for Hook<'_, '_> {
         &mut self,
         session: &mut Session<'_>,
         db: &mut usize,
-        mut args: Args<'_>,
+        args: Args<'_>,
         out: &mut Reply,
     ) -> Option<Result<()>> {
         let builtin = match super::BUILTINS.lookup(args)? {
@@ -82,13 +84,9 @@ impl Host for Hook<'_, '_> {
         if let Err(error) = self.authorize(builtin.name, args) {
             return Some(Err(error));
         }
-        args.split_off(builtin.name_words);
         let (server, client) = (self.call.server, &mut *self.call.client);
         let mut call = Call { server, client, args, in_exec: true };
-        let result = match builtin.run {
-            Run::Local(run) => run(&mut call, out),
-            Run::Exclusive(run) => run(&mut call, session, out),
-        };
+        let result = call.run_nested(builtin, true, session, out);
         *db = call.client.db;
         Some(result)
     }

@@ -10,7 +10,7 @@ use evenkeel_engine::reply::Reply;
 use evenkeel_engine::tx::Read;
 use evenkeel_engine::{Error, Result};
 
-use super::{Call, Found, Run, SOME, builtins};
+use super::{Call, Found, SOME, builtins};
 use crate::acl::Context;
 
 const KEYS: Shape = SOME.with_keys::<Read>(KeyShape::Every(1));
@@ -79,6 +79,11 @@ impl Transaction {
     #[inline]
     pub fn queued_commands(&self) -> Option<usize> {
         self.is_open().then_some(self.queue.commands.len())
+    }
+
+    /// The queued commands.
+    pub fn commands(&self) -> impl Iterator<Item = Found> {
+        self.queue.commands.iter().map(|(found, _)| *found)
     }
 
     /// The memory that they take.
@@ -193,11 +198,7 @@ fn run_queued(call: &mut Call, found: Found, session: &mut Session, out: &mut Re
             session.call(call.client.db, command, call.args, out);
         }
         Found::Builtin(builtin) => {
-            call.args.split_off(builtin.name_words);
-            out.attempt(|out| match builtin.run {
-                Run::Local(run) => run(call, out),
-                Run::Exclusive(run) => run(call, session, out),
-            });
+            out.attempt(|out| call.run_nested(builtin, false, session, out));
         }
     }
 }

@@ -23,13 +23,13 @@ const IGNORED: &str = "
     cluster-slave-no-failover cluster-slave-validity-factor
     cluster-slot-migration-handoff-max-lag-bytes cluster-slot-migration-log-max-len
     cluster-slot-migration-write-pause-timeout cluster-slot-stats-enabled
-    commandlog-execution-slower-than commandlog-large-reply-max-len commandlog-large-request-max-len
-    commandlog-reply-larger-than commandlog-request-larger-than commandlog-slow-execution-max-len
+    commandlog-large-reply-max-len commandlog-large-request-max-len
+    commandlog-reply-larger-than commandlog-request-larger-than
     crash-log-enabled crash-memcheck-enabled disable-thp dual-channel-replication-enabled dynamic-hz
     enable-debug-command enable-module-command enable-protected-configs events-per-io-thread
     extended-redis-compatibility hash-seed hide-user-data-from-log hz ignore-warnings io-threads
-    io-threads-do-reads jemalloc-bg-thread key-memory-histograms latency-monitor-threshold
-    latency-tracking latency-tracking-info-percentiles lazyfree-lazy-eviction lazyfree-lazy-expire
+    io-threads-do-reads jemalloc-bg-thread key-memory-histograms
+    lazyfree-lazy-eviction lazyfree-lazy-expire
     lazyfree-lazy-server-del lazyfree-lazy-user-del lazyfree-lazy-user-flush lfu-decay-time
     lfu-log-factor list-compress-depth list-max-ziplist-entries list-max-ziplist-value
     locale-collate log-format log-timestamp-format lookahead lua-replicate-commands
@@ -45,8 +45,8 @@ const IGNORED: &str = "
     sanitize-dump-payload set-proc-title shutdown-timeout slave-announce-ip slave-announce-port
     slave-ignore-maxmemory slave-lazy-flush slave-priority slave-read-only slave-serve-stale-data
     slot-migration-max-failover-repl-bytes slowlog-entry-max-argc slowlog-entry-max-string-len
-    slowlog-log-slower-than slowlog-max-len stream-idmp-duration stream-idmp-maxsize supervised
-    syslog-enabled syslog-facility syslog-ident tracking-table-max-keys
+    stream-idmp-duration stream-idmp-maxsize supervised
+    syslog-enabled syslog-facility syslog-ident
     vset-force-single-threaded-execution
     tls-dh-params-file tls-session-cache-timeout
 ";

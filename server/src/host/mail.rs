@@ -6,7 +6,7 @@ use evenkeel_engine::Error;
 use evenkeel_engine::exec::{WaitId, Worker};
 use evenkeel_engine::reply::Reply;
 
-use super::Host;
+use super::{Host, Slot};
 use crate::client::WaitFor;
 use crate::connection::{Connection, Excess};
 use crate::io::{Driver, Token};
@@ -40,6 +40,10 @@ impl Host {
                     self.pass_messages(token, driver)?;
                 }
                 Mail::ReviewClients => self.review_clients(),
+                Mail::Notices(token) => {
+                    has_messages = true;
+                    self.pass_notices(token, driver)?;
+                }
                 Mail::Reconfigure => {
                     self.dispatcher.config = self.dispatcher.server.config();
                     self.timers.want_sweep(self.now);
@@ -71,6 +75,24 @@ impl Host {
                 slot.connection.expect_delivery();
             }
             _ => {}
+        }
+        Ok(())
+    }
+
+    /// The same for a monitor's lines and a cache's invalidations.
+    fn pass_notices(&mut self, token: Token, driver: &mut impl Driver) -> io::Result<()> {
+        let Some(Slot { connection, .. }) = self.slots.all.get_mut(token) else { return Ok(()) };
+        let (client, worker) = (&connection.client, &mut self.dispatcher.worker);
+        let Ok(notices) = client.take_notices(connection.held_bytes().1 > 0) else {
+            return self.expel(token, Excess::Output, driver);
+        };
+        if !notices.is_empty() && !client.is_leaving {
+            if client.wait.is_some() {
+                // An invalidation must not overtake the reply that it voids.
+                worker.collect_served();
+            }
+            worker.reply(client.caller(false), |out| out.bytes.extend(notices));
+            connection.expect_delivery();
         }
         Ok(())
     }

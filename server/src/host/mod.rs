@@ -139,7 +139,9 @@ impl Host {
             Some(Duration::ZERO)
         } else {
             let timer = self.timers.next().map(|due| due.saturating_duration_since(Instant::now()));
-            self.dispatcher.worker.park(&self.waker).into_iter().chain(timer).min()
+            let pause = self.backlogged.first().and_then(|_| self.dispatcher.server.pause_left());
+            let timers = timer.into_iter().chain(pause.map(|(_, left)| left));
+            self.dispatcher.worker.park(&self.waker).into_iter().chain(timers).min()
         };
         let sendable = |token| Some((token, self.slots.all.get(token)?.connection.sendable()));
         driver.exchange(self.sending.drain(..).filter_map(sendable), timeout)

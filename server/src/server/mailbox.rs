@@ -37,6 +37,8 @@ pub enum Mail {
     Messages(Token),
     /// Users have been changed or removed.
     ReviewClients,
+    /// A client has notices.
+    Notices(Token),
     /// The options have changed.
     Reconfigure,
     /// Drop this between two turns, when all that was admitted has its place in the order.

@@ -1,5 +1,6 @@
 //! What all of the server's threads share, and the process's life from start to exit.
 
+mod loading;
 mod mailbox;
 mod start;
 mod stats;
@@ -26,6 +27,7 @@ pub use system::allow_clients;
 use crate::acl::Acl;
 use crate::client::Registry;
 use crate::config::Config;
+use crate::observe::Observer;
 use crate::tls::Acceptor;
 
 /// The version of Redis whose commands the server has.
@@ -41,6 +43,8 @@ pub struct Thread {
     pub sockets: Mutex<()>,
     /// What it has counted.
     pub counters: Counters,
+    /// The kernel's number for it, once it runs.
+    pub id: OnceLock<nix::unistd::Pid>,
 }
 
 /// What all threads share.
@@ -61,6 +65,8 @@ pub struct Server {
     pub last_client_id: AtomicU64,
     /// Rates and peaks.
     pub samples: Mutex<Samples>,
+    /// Statistics, the slow log, monitors, pauses and tracking.
+    pub observer: Observer,
     /// When it started.
     pub started: Instant,
     /// Forty hex digits that differ with each start.
@@ -80,8 +86,8 @@ impl Server {
         stops: Sender<Stop>,
     ) -> io::Result<Self> {
         let thread = |_| {
-            let (connections, sockets, counters) = Default::default();
-            Ok(Thread { mailbox: Arc::new(Mailbox::new()?), connections, sockets, counters })
+            let (connections, sockets, counters, id) = Default::default();
+            Ok(Thread { mailbox: Arc::new(Mailbox::new()?), connections, sockets, counters, id })
         };
         let random = RandomState::new();
         Ok(Self {
@@ -93,6 +99,7 @@ impl Server {
             clients: Registry::default(),
             last_client_id: AtomicU64::new(0),
             samples: Mutex::default(),
+            observer: Observer::default(),
             started: Instant::now(),
             run_id: (0..5).map(|part| format!("{:08x}", random.hash_one(part) as u32)).collect(),
             io_uring_refusal: OnceLock::new(),
@@ -147,6 +154,7 @@ impl Server {
     /// Zeroes the counts and the peaks.
     pub fn reset_stats(&self) {
         self.threads.iter().for_each(|thread| thread.counters.reset());
+        self.observer.meters().reset();
         *self.samples.lock() = Samples::default();
     }
 

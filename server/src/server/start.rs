@@ -11,13 +11,13 @@ use evenkeel_engine::exec::Worker;
 use nix::sys::signal::SigSet;
 use socket2::Socket;
 
-use super::{Server, Stop, stop, system};
+use super::{Server, Stop, loading, stop, system};
 use crate::config::options::process::IoBackend;
 use crate::config::{Config, Loader};
-use crate::host::Host;
+use crate::host::{Host, admit};
 use crate::io::{Epoll, Uring, listen};
 use crate::logging::{self, Log};
-use crate::persistence;
+use crate::{metrics, observe, persistence};
 
 /// Scripts and patterns recurse.
 const STACK_BYTES: usize = 8 << 20;
@@ -75,19 +75,26 @@ fn serve(mut config: Config, signals: SigSet) -> io::Result<()> {
     let listeners = listen(&config.network, config.tls.port)?;
     let _socket_file = config.network.unix_socket.clone().map(Transient);
 
+    let metrics_listener = metrics::listen(&config)?;
     let (stops, requested_stops) = mpsc::channel();
     watch_signals(signals, stops.clone())?;
     let builder = Db::builder()
         .shards(cpus.len())
         .databases(config.memory.databases)
         .settings(config.engine_settings());
-    let (db, workers) = persistence::open(builder, &config)?;
+    let open = |progress| persistence::open(builder, &config, progress);
+    let ((db, workers), early_sockets) = loading::refuse_during(&listeners, &config, open)?;
     db.common().observer.get_or_init(|| db.common().pubsub.clone());
     config.configure_pubsub(&db.common().pubsub);
     let _pid_file = config.process.pid_file.clone().and_then(write_pid_file);
 
     let server = Arc::new(Server::new(db, cpus.len(), listeners, config, stops)?);
+    observe::attach(&server);
+    for socket in early_sockets.into_iter().filter(|it| admit::may_enter(&server, it, 0)) {
+        admit::assign(&server, socket, None);
+    }
     start_threads(&server, workers, &cpus)?;
+    metrics_listener.map(|listener| metrics::start(&server, listener)).transpose()?;
     tracing::info!("Ready to accept connections: {} shards on {}", cpus.len(), server.io_backend());
     system::notify_supervisor("READY=1");
     stop::supervise(&server, &requested_stops)
@@ -137,6 +144,7 @@ fn start_threads(server: &Arc<Server>, workers: Vec<Worker>, cpus: &[usize]) -> 
                 Ok(driver) => driver,
                 Err(error) => return drop(report.send(error)),
             };
+            server.threads[index].id.get_or_init(nix::unistd::gettid);
             drop(report);
             let waker = Waker::from(server.threads[index].mailbox.bell.clone());
             let Err(error) = match driver {

@@ -31,6 +31,7 @@ pub struct Stop {
 pub(super) fn supervise(server: &Server, stops: &Receiver<Stop>) -> io::Result<()> {
     loop {
         sample(server);
+        crate::observe::tend(server);
         let Ok(stop) = stops.recv_timeout(SAMPLE_PERIOD) else { continue };
         tracing::info!("Shutting down");
         if stop.abandons_script {

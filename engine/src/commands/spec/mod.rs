@@ -4,6 +4,9 @@ mod keys;
 mod params;
 mod table;
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
 pub use keys::{CountedKeys, KeyValues, Keys};
 pub use params::{AtLeast, KeyFinder, KeyShape, Param, Shape, Take, Timeout};
 pub use table::Table;
@@ -12,6 +15,9 @@ use crate::args::Args;
 use crate::error::Result;
 use crate::reply::Reply;
 use crate::tx::{Rights, Tx};
+
+/// The most commands that all tables together may have.
+pub const MAX_COMMANDS: usize = 512;
 
 /// Parses a command's arguments, which start after its name, runs it and writes its reply.
 pub type Handler = for<'a> fn(&mut Tx<'_>, Args<'a>, &mut Reply) -> Result<()>;
@@ -102,6 +108,8 @@ pub struct Command<H = Handler> {
     flags: u32,
     /// The position of its key if it always has exactly one, and otherwise zero.
     only_key: usize,
+    /// Set once, by its table.
+    number: AtomicUsize,
 }
 
 impl<H> Command<H> {
@@ -137,13 +145,28 @@ impl<H> Command<H> {
         }
         let arity = if exact { least as i32 } else { -(least as i32) };
         let only_key = if key_params == 1 { only_key } else { 0 };
-        Self { name, doc: doc.trim_ascii(), group, params, arity, name_words, run, flags, only_key }
+        let (doc, number) = (doc.trim_ascii(), AtomicUsize::new(0));
+        Self { name, doc, group, params, arity, name_words, run, flags, only_key, number }
     }
 
     /// Its description alone, to list beside commands that run in another way.
     pub fn description(&self) -> Command<()> {
         let Self { name, doc, group, params, arity, name_words, flags, only_key, .. } = *self;
-        Command { name, doc, group, params, arity, name_words, run: (), flags, only_key }
+        let number = self.number().into();
+        Command { name, doc, group, params, arity, name_words, run: (), flags, only_key, number }
+    }
+
+    /// A number below [`MAX_COMMANDS`] that no other command of any table has.
+    #[inline(always)]
+    pub fn number(&self) -> usize {
+        self.number.load(Relaxed) % MAX_COMMANDS
+    }
+
+    fn draw_number(&self) {
+        static NEXT: AtomicUsize = AtomicUsize::new(0);
+        let number = NEXT.fetch_add(1, Relaxed);
+        assert!(number < MAX_COMMANDS, "there are more commands than MAX_COMMANDS");
+        self.number.store(number, Relaxed);
     }
 
     /// Whether it has a flag. It has `Writes` also if any of its keys may be written.
@@ -204,7 +227,8 @@ macro_rules! commands {
         #[doc = $doc:literal]
         $name:literal => $function:ident($($param:ident: $type:ty),*) $(-> $returns:ty)?, [$($flag:ident),*];
     )*) => {
-        pub(in $crate::commands) static COMMANDS: &[$crate::commands::spec::Command] = &[$(
+        pub(in $crate::commands) static COMMANDS: &[$crate::commands::spec::Command] = &DECLARED;
+        static DECLARED: [$crate::commands::spec::Command; [$($name),*].len()] = [$(
             $crate::commands::spec::Command::new(
                 ($name, $doc, $crate::commands::spec::Group::$group),
                 &[$((stringify!($param), <$type as $crate::commands::spec::Param>::SHAPE)),*],

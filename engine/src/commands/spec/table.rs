@@ -31,6 +31,7 @@ impl<H> Table<H> {
         let commands: Vec<_> = families.iter().copied().flatten().collect();
         let mut table = Self { slots: Box::new([const { None }; _]), commands: commands.clone() };
         for command in commands {
+            command.draw_number();
             let word = command.name.split('|').next().unwrap_or_default().as_bytes();
             let named = table.slots[table.slot_of_word(word)].get_or_insert_with(|| {
                 let eight = |map: fn(&u8) -> u8| {

@@ -11,7 +11,8 @@ use crate::config::syntax::{Choice, Syntax};
 use crate::config::usable_memory_bytes;
 use crate::server::{Server, Stat};
 
-fn resident_bytes() -> Option<usize> {
+/// The process's resident memory.
+pub fn resident_bytes() -> Option<usize> {
     let pages: usize =
         fs::read_to_string("/proc/self/statm").ok()?.split(' ').nth(1)?.parse().ok()?;
     Some(pages * nix::unistd::sysconf(nix::unistd::SysconfVar::PAGE_SIZE).ok()?? as usize)
@@ -23,11 +24,15 @@ pub fn memory(server: &Server, session: &mut Session, report: &mut Report) {
     report.size("used_memory", used_bytes);
     report.size("used_memory_rss", resident_bytes);
     report.size("used_memory_peak", server.samples.lock().peak_memory_bytes);
+    let data_bytes: usize = session.usage().iter().map(|usage| usage.bytes).sum();
+    report.field("used_memory_dataset", data_bytes);
+    report.field("used_memory_overhead", used_bytes.saturating_sub(data_bytes));
     report.size("total_system_memory", usable_memory_bytes());
     report.size("maxmemory", session.settings().max_memory_bytes);
     report.field("maxmemory_policy", Choice(&Eviction::NAMED).show(&session.settings().eviction));
     let ratio = if used_bytes == 0 { 1.0 } else { resident_bytes as f64 / used_bytes as f64 };
     report.field("mem_fragmentation_ratio", format_args!("{ratio:.2}"));
+    report.field("mem_fragmentation_bytes", resident_bytes.saturating_sub(used_bytes));
     let scripts = server.db.common().scripts.stats();
     report.size("used_memory_lua", scripts.script_bytes);
     report.field("used_memory_vm_eval", scripts.script_bytes);

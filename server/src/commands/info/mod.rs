@@ -1,11 +1,13 @@
 //! INFO. A new section is a function and a line in [`SECTIONS`].
 
 mod data;
+mod load;
 mod persistence;
 mod process;
 
 use std::fmt::{Display, Write};
 
+pub use data::resident_bytes;
 use evenkeel_engine::Result;
 use evenkeel_engine::exec::Session;
 use evenkeel_engine::reply::Reply;
@@ -14,7 +16,7 @@ use super::{ANY, Call, builtins};
 use crate::server::Server;
 
 builtins! { Server;
-    /// Reports on the server: the named sections, or all.
+    /// Reports on the server: the named sections, the usual ones, or `all`.
     "INFO"(sections: ANY) => Exclusive(info), [Dangerous];
 }
 
@@ -24,19 +26,31 @@ pub type Section = fn(&Server, &mut Session, &mut Report);
 /// Each section's title and function.
 pub const SECTIONS: &[(&str, Section)] = &[
     ("Server", process::server),
-    ("Clients", process::clients),
+    ("Clients", |server, session, report| {
+        process::clients(server, session, report);
+        load::clients(server, report);
+    }),
     ("Memory", data::memory),
     ("Persistence", persistence::persistence),
     ("Stats", |server, session, report| {
         data::stats(server, session, report);
         persistence::forks(server, report);
+        load::stats(server, report);
     }),
     ("Replication", process::replication),
     ("CPU", process::cpu),
     ("Modules", |_, _, _| {}),
+    ("Commandstats", load::commands),
+    ("Errorstats", load::errors),
+    ("Latencystats", load::latencies),
+    ("Shards", load::shards),
+    ("Databases", load::databases),
     ("Cluster", |_, _, report| report.field("cluster_enabled", 0)),
     ("Keyspace", data::keyspace),
 ];
+
+/// The sections that must be asked for.
+const LONG: [&str; 4] = ["Commandstats", "Latencystats", "Shards", "Databases"];
 
 /// INFO's text.
 #[derive(Default)]
@@ -60,14 +74,23 @@ impl Report {
 
 fn info(call: &mut Call, session: &mut Session, out: &mut Reply) -> Result<()> {
     let is_named = |name: &str| call.args.iter().any(|it| it.eq_ignore_ascii_case(name.as_bytes()));
-    let wants_all =
-        call.args.is_empty() || ["default", "all", "everything"].into_iter().any(is_named);
+    let wants_all = is_named("all") || is_named("everything");
+    let wants_usual = call.args.is_empty() || is_named("default");
+    let is_wanted =
+        |title: &str| wants_all || is_named(title) || (wants_usual && !LONG.contains(&title));
+    out.verbatim(render(call.server, session, is_wanted));
+    Ok(())
+}
+
+/// The text of the wanted sections.
+pub fn render(server: &Server, session: &mut Session, is_wanted: impl Fn(&str) -> bool) -> String {
+    // Earlier commands on every shard are to be counted.
+    session.shards();
     let mut report = Report::default();
-    for (title, section) in SECTIONS.iter().filter(|(title, _)| wants_all || is_named(title)) {
+    for (title, section) in SECTIONS.iter().filter(|(title, _)| is_wanted(title)) {
         let gap = if report.0.is_empty() { "" } else { "\r\n" };
         let _ = write!(report.0, "{gap}# {title}\r\n");
-        section(call.server, session, &mut report);
+        section(server, session, &mut report);
     }
-    out.verbatim(report.0);
-    Ok(())
+    report.0
 }

@@ -16,6 +16,8 @@ use crate::server::{REDIS_VERSION, Server};
 pub fn server(server: &Server, _: &mut Session, report: &mut Report) {
     let (config, uptime_s) = (server.config(), server.started.elapsed().as_secs());
     report.field("redis_version", REDIS_VERSION);
+    report.field("redis_git_sha1", "00000000");
+    report.field("redis_git_dirty", 0);
     report.field("evenkeel_version", env!("CARGO_PKG_VERSION"));
     report.field("redis_mode", "standalone");
     if let Ok(system) = uname() {
@@ -30,6 +32,7 @@ pub fn server(server: &Server, _: &mut Session, report: &mut Report) {
     }
     report.field("shards", server.threads.len());
     report.field("process_id", process::id());
+    report.field("process_supervised", env::var_os("NOTIFY_SOCKET").map_or("no", |_| "systemd"));
     report.field("run_id", &server.run_id);
     report.field("tcp_port", config.network.port);
     report.field("server_time_usec", UNIX_EPOCH.elapsed().unwrap_or_default().as_micros());

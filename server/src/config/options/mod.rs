@@ -5,6 +5,7 @@ pub mod caching;
 pub mod clients;
 pub mod data;
 pub mod memory;
+pub mod monitoring;
 pub mod network;
 pub mod persistence;
 pub mod process;
@@ -42,5 +43,6 @@ groups! {
     data: Data,
     scripts: Scripts,
     persistence: Persistence,
+    monitoring: Monitoring,
     process: Process,
 }

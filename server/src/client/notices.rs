@@ -1,0 +1,113 @@
+//! What a client is told unasked, other than published messages.
+
+use std::collections::BTreeSet;
+use std::mem;
+use std::sync::Arc;
+
+use evenkeel_engine::pubsub::Overflow;
+use evenkeel_engine::reply::{Protocol, Reply};
+
+use super::{Client, Record};
+use crate::server::Mail;
+
+/// A client that falls this far behind its notices is closed, which tells a cache to start over.
+const MAX_UNREAD_BYTES: usize = 32 << 20;
+
+/// One thing to tell.
+pub enum Notice {
+    /// A line for a monitor.
+    Command(Arc<str>),
+    /// A key that it has read is void.
+    Key(Box<[u8]>),
+    /// A key under one of its prefixes is void.
+    Broadcast(Box<[u8]>),
+    /// All keys are void.
+    AllKeys,
+    /// The client with this id, which was to be told in its place, has gone.
+    RedirectBroken(u64),
+}
+
+impl Notice {
+    fn bytes(&self) -> usize {
+        size_of::<Self>()
+            + match self {
+                Self::Command(line) => line.len(),
+                Self::Key(key) | Self::Broadcast(key) => key.len(),
+                Self::AllKeys | Self::RedirectBroken(_) => 0,
+            }
+    }
+}
+
+/// The notices that wait for a client's thread.
+#[derive(Default)]
+pub struct Notices {
+    queue: Vec<Notice>,
+    queued_bytes: usize,
+    /// What has been passed on since the client's socket last had room.
+    unread_bytes: usize,
+    has_overflowed: bool,
+}
+
+impl Record {
+    /// Queues a notice, from any thread.
+    pub fn notify(&self, notice: Notice) {
+        let mut notices = self.notices.lock();
+        if notices.queued_bytes + notices.unread_bytes > MAX_UNREAD_BYTES {
+            if !mem::replace(&mut notices.has_overflowed, true) {
+                self.post(Mail::Notices(self.token));
+            }
+            return;
+        }
+        notices.queued_bytes += notice.bytes();
+        notices.queue.push(notice);
+        if notices.queue.len() == 1 {
+            self.post(Mail::Notices(self.token));
+        }
+    }
+}
+
+impl Client {
+    /// Takes and encodes its notices. `is_backed_up` says that its socket is full.
+    pub fn take_notices(&self, is_backed_up: bool) -> Result<Vec<u8>, Overflow> {
+        let mut notices = self.record.notices.lock();
+        if notices.has_overflowed {
+            return Err(Overflow);
+        }
+        let unread_bytes =
+            if is_backed_up { notices.unread_bytes + notices.queued_bytes } else { 0 };
+        let queue =
+            mem::replace(&mut *notices, Notices { unread_bytes, ..Notices::default() }).queue;
+        drop(notices);
+        let (mut out, mut broadcast) = (Reply::new(self.protocol), BTreeSet::new());
+        for notice in &queue {
+            match notice {
+                Notice::Command(line) if self.monitor.is_some() => out.status(line),
+                Notice::Key(key) => self.invalidate(Some(vec![key]), &mut out),
+                Notice::Broadcast(key) => _ = broadcast.insert(&**key),
+                Notice::AllKeys => self.invalidate(None, &mut out),
+                Notice::RedirectBroken(id) if out.is_resp3() => {
+                    out.push(2);
+                    out.bulk("tracking-redir-broken");
+                    out.int(*id);
+                }
+                Notice::Command(_) | Notice::RedirectBroken(_) => {}
+            }
+        }
+        if !broadcast.is_empty() {
+            self.invalidate(Some(Vec::from_iter(broadcast)), &mut out);
+        }
+        Ok(out.bytes)
+    }
+
+    fn invalidate(&self, keys: Option<Vec<&[u8]>>, out: &mut Reply) {
+        let head: &[&str] = match self.protocol {
+            Protocol::Resp3 => &["invalidate"],
+            Protocol::Resp2 if self.only_listens() => &["message", "__redis__:invalidate"],
+            // It would take the message for a reply.
+            Protocol::Resp2 => return,
+        };
+        out.push(head.len() + 1);
+        head.iter().for_each(|word| out.bulk(word));
+        out.value(keys);
+    }
+}
