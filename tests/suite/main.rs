@@ -14,6 +14,7 @@ mod dumps;
 mod durability;
 mod lifecycle;
 mod migrating;
+mod operations;
 mod order;
 mod pubsub;
 mod queues;
