@@ -114,9 +114,10 @@ impl Tx<'_> {
 
     fn change_databases(&mut self, change: impl FnMut(&mut Shard)) {
         self.for_each_shard(change);
-        self.changed = true;
+        // Once is enough for a command that flushes every database.
+        let is_news = !mem::replace(&mut self.changed, true);
         self.context.touched.everything = self.context.touched.wanted;
-        if let Some(listener) = self.context.common.invalidation.listener() {
+        if let Some(listener) = self.context.common.invalidation.listener().filter(|_| is_news) {
             listener.everything_changed();
         }
     }

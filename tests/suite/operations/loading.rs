@@ -1,6 +1,6 @@
 //! What clients get during a start.
 
-use evenkeel_tests::{Client, Server, report_skip, wait_until};
+use evenkeel_tests::{Server, report_skip, wait_until};
 
 #[test]
 fn a_long_load_refuses_commands_and_shows_its_progress() {
@@ -14,7 +14,7 @@ fn a_long_load_refuses_commands_and_shows_its_progress() {
     }
     server.terminate();
     server.spawn();
-    wait_until("it listens", || Client::try_connect(server.address()).is_ok());
+    wait_until("it listens", || server.log().contains("Listening on"));
     let (mut selector, mut reader) = (server.client(), server.client());
     selector.send("SELECT 1");
     let (info, selected) = (reader.run("INFO").text(), selector.read());

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use evenkeel_tests::{Peer, Server, split, wait_until};
+use evenkeel_tests::{Peer, Server, wait_until};
 
 use super::start;
 
@@ -11,7 +11,7 @@ fn lines(server: &Server) -> Vec<String> {
     monitor.check("MONITOR", "OK");
     let script = "SET k 'a\\x00\\x07\"b\\xff\\r\\n'|MGET a b c d e|SELECT 2|CONFIG GET port|NOSUCH|\
         AUTH nobody hush|MULTI|INCR n|PING|EXEC|EVAL 'return redis.call(\"get\", \"n\")' 0|ECHO end";
-    client.pipeline(&Vec::from_iter(script.split('|').map(split)));
+    script.split('|').for_each(|line| drop(client.run(line)));
     let address = client.socket().local_addr().unwrap().to_string();
     let all = std::iter::repeat_with(|| monitor.read().to_string());
     let untimed = |line: String| line.split_once(' ').unwrap().1.replace(&address, "client");

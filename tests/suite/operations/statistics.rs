@@ -23,7 +23,8 @@ fn counts(server: &Server) -> Vec<String> {
     client.check("CONFIG SET maxmemory 1", "OK");
     assert!(client.run("APPEND k1 x").is_error());
     let text = client.run("INFO commandstats errorstats").text();
-    let counted = text.lines().filter(|line| line.contains("stat_") && !line.contains("_info:"));
+    let is_own = |line: &str| line.contains("_info:") || line.contains("|resetstat:");
+    let counted = text.lines().filter(|line| line.contains("stat_") && !is_own(line));
     let untimed = |line: &str| {
         let is_count = |part: &&str| part.contains("calls=") || part.contains("count=");
         Vec::from_iter(line.split(',').filter(is_count)).join(",")

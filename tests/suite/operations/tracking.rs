@@ -96,7 +96,6 @@ fn nothing_stale_stays_cached_under_concurrent_writes() {
     let void = |copies: &mut HashMap<String, Value>, push: Value| {
         push.items()[1].items().iter().for_each(|key| drop(copies.remove(&key.text())));
     };
-    let mut compared = 0;
     for _ in 0..100 {
         scope(|scope| {
             for writer in &mut writers {
@@ -118,8 +117,6 @@ fn nothing_stale_stays_cached_under_concurrent_writes() {
             .for_each(|it| void(&mut copies, it));
         for (key, copy) in &copies {
             assert_eq!(*copy, writers[0].call(&["GET", key]), "the copy of {key}");
-            compared += 1;
         }
     }
-    println!("{compared} copies outlived their round");
 }
