@@ -18,7 +18,7 @@ use std::time::Duration;
 
 use evenkeel_engine::Result;
 use evenkeel_engine::args::Args;
-use evenkeel_engine::commands::spec::{Command, Flag};
+use evenkeel_engine::commands::spec::{Command, Flag, Group};
 use evenkeel_engine::exec::meter::{Meter, Meters, Witness};
 use evenkeel_engine::reply::Reply;
 use evenkeel_engine::tx::Origin;
@@ -148,9 +148,9 @@ pub fn builtin<'a>(
     thread_local!(static METER: OnceCell<Meter> = const { OnceCell::new() });
     let (server, mark) = (call.server, out.mark());
     let origin = Origin { in_script, ..call.client.settled_caller.origin };
-    // Monitors see a script before its commands, and EXEC after its own.
-    let is_exec = builtin.name == "EXEC";
-    if origin.is_audited && !is_exec {
+    // Monitors see a script before its commands, and all else once it has run.
+    let is_script = builtin.group == Group::Scripting;
+    if origin.is_audited && is_script {
         server.show_monitors(origin, call.client.db, builtin, args);
     }
     let result = METER.with(|meter| {
@@ -169,7 +169,7 @@ pub fn builtin<'a>(
         (Ok(()), Some([b'-', text @ ..])) => count(text),
         (Ok(()), _) => {}
     }
-    if origin.is_audited && is_exec {
+    if origin.is_audited && !is_script {
         server.show_monitors(origin, call.client.db, builtin, args);
     }
     if origin.is_audited && !call.in_exec && builtin.name != "CLIENT|CACHING" {
