@@ -16,6 +16,7 @@ pub mod logging;
 mod metrics;
 pub mod observe;
 mod persistence;
+pub mod replication;
 pub mod resp;
 pub mod server;
 pub mod tls;

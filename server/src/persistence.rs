@@ -1,7 +1,7 @@
 //! The server's side of the log and snapshots.
 
 use std::io;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 use std::time::Instant;
 
 use evenkeel_engine::exec::Worker;
@@ -10,7 +10,7 @@ use evenkeel_engine::{Builder, Db};
 
 use crate::config::Config;
 use crate::config::options::process::IoBackend;
-use crate::server::{Mail, Server};
+use crate::server::Server;
 
 /// Opens the engine, with whatever the data directory holds.
 pub fn open(
@@ -53,10 +53,8 @@ pub fn apply(server: &Server, config: &Config) -> Result<(), String> {
 /// Gets the data onto the disk. After an error, the server goes on.
 pub fn prepare_exit(server: &Server, save: Option<bool>) -> io::Result<()> {
     server.persistence().hold_writers();
-    let (running, all_turns_ended) = mpsc::channel();
-    server.threads.iter().for_each(|thread| thread.mailbox.post(Mail::EndTurn(running.clone())));
-    drop(running);
-    let _ = all_turns_ended.recv();
+    server.end_turns();
+    crate::replication::let_replicas_catch_up(server);
     let save = match save {
         None => FinalSave::ByPolicy,
         Some(true) => FinalSave::Always,

@@ -99,6 +99,11 @@ impl Peer {
     pub fn builder(self) -> Builder {
         Builder::new(self.program("server")).option("save", "")
     }
+
+    /// A Sentinel of this kind, with this configuration file.
+    pub fn sentinel(self, config: &str) -> Builder {
+        Builder::new(self.program("sentinel")).config(config).option("bind", "127.0.0.1")
+    }
 }
 
 fn install_peers() -> PathBuf {

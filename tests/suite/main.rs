@@ -18,6 +18,7 @@ mod operations;
 mod order;
 mod pubsub;
 mod queues;
+mod replication;
 mod sampling;
 mod scripts;
 mod settings;

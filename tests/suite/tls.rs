@@ -214,3 +214,19 @@ fn a_wrong_setting_stops_the_start_and_is_named() {
         assert!(log.contains(option), "{log}");
     }
 }
+
+#[test]
+fn a_replica_follows_over_tls() {
+    let site = Site::new();
+    let (primary, value) = (site.builder().start(), vec![b'x'; 2_000_000]);
+    let mut writer = primary.client();
+    writer.call(&[b"SET", &b"dumped"[..], &value]);
+    let replica = site.builder().option("tls-port", 0).option("tls-replication", "yes");
+    let replica = replica.option("replicaof", format!("127.0.0.1 {}", site.port.number)).start();
+    writer.check("WAIT 1 0", "1");
+    writer.call(&[b"SET", &b"streamed"[..], &value]);
+    writer.check("WAIT 1 0", "1");
+    for key in ["dumped", "streamed"] {
+        assert!(replica.client().call(&["GET", key]).bytes() == value);
+    }
+}

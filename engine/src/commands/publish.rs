@@ -34,11 +34,13 @@ impl Tx<'_> {
 
 fn publish(tx: &mut Tx, channel: &[u8], message: &[u8]) -> Result<usize> {
     tx.await_events();
+    tx.pass_on(&[b"PUBLISH", channel, message]);
     Ok(tx.common().pubsub.publish(channel, message))
 }
 
 fn publish_sharded(tx: &mut Tx, channel: &[u8], message: &[u8]) -> Result<usize> {
     tx.await_events();
+    tx.pass_on(&[b"SPUBLISH", channel, message]);
     Ok(tx.common().pubsub.publish_sharded(channel, message))
 }
 

@@ -199,6 +199,7 @@ impl Builder {
             _upkeep: None,
             shared,
             database: 0,
+            collapse: Arc::default(),
             fills: Arc::default(),
             _threads: Arc::new(threads),
         };

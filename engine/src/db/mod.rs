@@ -7,6 +7,7 @@ mod entered;
 #[cfg(test)]
 mod held_jobs;
 mod persistence;
+mod replication;
 mod response;
 mod restore;
 mod scope;
@@ -22,6 +23,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use builder::{Builder, OpenError};
+pub use replication::{Aside, Export};
 pub use response::Response;
 pub use stats::Stats;
 pub use transaction::Transaction;
@@ -46,6 +48,8 @@ pub struct Db {
     _upkeep: Option<Arc<threads::Upkeep>>,
     shared: Arc<Shared>,
     database: usize,
+    /// What rejoins the huge pages that the last fork split.
+    collapse: Arc<parking_lot::Mutex<Option<crate::persist::snapshot::Collapse>>>,
     fills: Arc<typed::Fills>,
     _threads: Arc<threads::Threads>,
 }

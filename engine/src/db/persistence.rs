@@ -43,10 +43,17 @@ impl Db {
         let opening = Opening::recover(setup, &mut restorer, seed)?;
         restorer.finish();
         self.shared.attach_journal(opening.log().clone());
-        let (is_logging, collapse) = Default::default();
+        let (is_logging, collapse) = (AtomicBool::default(), self.collapse.clone());
         let store = Shards { shared: self.shared.clone(), io_uring, is_logging, collapse };
         store.set_logging(opening.log().inspect(|writer| writer.is_logging()));
         Ok((opening, Arc::new(store)))
+    }
+}
+
+pub(super) fn copy_limit_bytes(session: &Session<'_>) -> u64 {
+    match session.settings().max_memory_bytes {
+        0 => u64::MAX,
+        limit_bytes => MIN_COPY_LIMIT_BYTES.max(limit_bytes / 4) as u64,
     }
 }
 
@@ -68,10 +75,7 @@ impl Shards {
     }
 
     fn options(&self, session: &Session<'_>, compression: bool) -> Options {
-        let copy_limit_bytes = match session.settings().max_memory_bytes {
-            0 => u64::MAX,
-            limit_bytes => MIN_COPY_LIMIT_BYTES.max(limit_bytes / 4) as u64,
-        };
+        let copy_limit_bytes = copy_limit_bytes(session);
         Options { compression, io_uring: self.io_uring, copy_limit_bytes, ..Options::default() }
     }
 }

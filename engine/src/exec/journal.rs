@@ -15,6 +15,16 @@ pub enum Admission {
     Refuse(Error),
 }
 
+/// Hears the history in its order, whether or not the log is on.
+pub trait Tap: Send + Sync {
+    /// Takes a whole sequence's records, which must take effect together. It must not block.
+    /// False if they hold only messages, which the log need not keep.
+    fn take(&self, records: &[u8]) -> bool;
+
+    /// The calling thread holds no shard, and has nothing more for now.
+    fn submit(&self);
+}
+
 /// Takes the effects of writes, and says when their replies may go out.
 ///
 /// Each turn that may write has a sequence number, and these have no gaps. A sequence is atomic,

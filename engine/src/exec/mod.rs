@@ -23,7 +23,7 @@ mod wakeup;
 mod watch;
 mod worker;
 
-pub use journal::{Admission, Journal};
+pub use journal::{Admission, Journal, Tap};
 pub use session::Session;
 pub(crate) use shared::{Blueprint, Shared};
 pub use turn::Delivery;

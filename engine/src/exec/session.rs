@@ -219,8 +219,24 @@ impl<'a> Session<'a> {
         self.token.sequence + u64::from(context.mode.logging && !context.records.is_empty())
     }
 
-    /// Starts or stops recording effects.
-    pub fn set_logging(&mut self, logging: bool) {
+    /// Starts or stops recording effects for the tap.
+    pub fn set_streaming(&mut self, streaming: bool) {
+        self.token.context.mode.streaming = streaming;
+        self.set_logging(self.token.logs);
+    }
+
+    /// Whether another engine says when keys expire or are evicted. Expired keys are then hidden,
+    /// so only a replayer may write.
+    pub fn set_following(&mut self, following: bool) {
+        self.seats().for_each(|seat| seat.context.mode.following = following);
+        self.token.context.mode.following = following;
+        self.settle_all();
+    }
+
+    /// Starts or stops recording effects for the log.
+    pub fn set_logging(&mut self, logs: bool) {
+        self.token.logs = logs;
+        let logging = logs || self.token.context.mode.streaming;
         self.seats().for_each(|seat| seat.context.mode.logging = logging);
         self.seal();
         self.token.context.mode.logging = logging;

@@ -12,7 +12,7 @@ use super::order::{self, Order};
 use super::seat::{Links, Seat};
 use super::waiters::Waiters;
 use super::{Admission, Journal};
-use crate::commands::spec::{Command, Flag};
+use crate::commands::spec::{Command, Flag, Group};
 use crate::error::Error;
 use crate::memory::Prefaulter;
 use crate::shard::{Budget, Placement, Shard};
@@ -36,6 +36,8 @@ pub struct Ledger {
     pub sequence: u64,
     pub waiters: Waiters,
     pub meter: Option<Meter>,
+    /// Whether the log wants records. The tap may want them without it.
+    pub logs: bool,
 }
 
 pub type Token<'a> = order::Token<'a, Ledger>;
@@ -64,6 +66,7 @@ impl Shared {
             databases,
             budget: Budget::default(),
             gates: (0..databases).map(|_| Default::default()).collect(),
+            bans: Default::default(),
             compaction_paused: false.into(),
             clock: Arc::clone(&clock),
             no_warning_until_ms: 0.into(),
@@ -77,8 +80,13 @@ impl Shared {
             journal: OnceLock::new(),
         });
         let mut context = || Context::new(Arc::clone(&common), rng.random());
-        let ledger =
-            Ledger { context: context(), sequence: 0, waiters: Waiters::default(), meter: None };
+        let ledger = Ledger {
+            context: context(),
+            sequence: 0,
+            waiters: Waiters::default(),
+            meter: None,
+            logs: false,
+        };
         let seat = |number| Seat {
             shard: Shard::new(number, placement, &prefaulter),
             context: context(),
@@ -109,7 +117,12 @@ impl Shared {
     /// The one verdict on a command in `db`, reached before any shard sees it.
     #[inline]
     pub fn admission<H>(&self, db: usize, command: &Command<H>) -> Admission {
-        if !command.is(Flag::Writes) {
+        if self.common.bans.is_any()
+            && command.group != Group::PubSub
+            && let Err(error) = self.common.bans.check(command.is(Flag::Writes))
+        {
+            Admission::Refuse(error)
+        } else if !command.is(Flag::Writes) {
             Admission::Go
         } else if command.is(Flag::DenyOom) && self.common.is_exhausted(db) {
             Admission::Refuse(Error::OutOfMemory)
@@ -134,7 +147,7 @@ impl Shared {
         if now_ms > mode.now_ms {
             self.now_ms.store(now_ms, Release);
         }
-        *mode = Mode { now_ms: mode.now_ms.max(now_ms), replaying, logging: mode.logging };
+        *mode = Mode { now_ms: mode.now_ms.max(now_ms), replaying, ..*mode };
         token
     }
 

@@ -357,7 +357,9 @@ impl Worker {
 
     fn first_is_ready(&self) -> bool {
         self.in_flight.front().is_some_and(|turn| {
-            turn.parts_out == 0 && (turn.gate == 0 || turn.gate <= self.released())
+            // No client sees a replayer's replies.
+            let is_gated = turn.gate != 0 && !self.router.replaying;
+            turn.parts_out == 0 && (!is_gated || turn.gate <= self.released())
         })
     }
 

@@ -89,6 +89,18 @@ impl Persistence {
         self.wake_keeper();
     }
 
+    /// The data has been replaced without records, so the log must begin again on a snapshot.
+    pub(crate) fn start_over(&self) {
+        let mut desk = self.desk.lock();
+        self.log.turn_off();
+        if desk.policy.log || !desk.policy.save_points.is_empty() {
+            let purpose = if desk.policy.log { Purpose::Rewrite } else { Purpose::Save };
+            desk.submit(Request { purpose, on_begun: None, on_done: None });
+        }
+        drop(desk);
+        self.wake_keeper();
+    }
+
     /// Asks for a snapshot, which begins when any running one has ended. It never blocks.
     pub fn snapshot(&self, request: Request) {
         self.desk.lock().submit(request);

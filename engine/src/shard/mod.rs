@@ -185,6 +185,20 @@ impl Shard {
         keys
     }
 
+    /// Exchanges all keys, and the memory under them, with another shard in the same position.
+    pub fn exchange(&mut self, other: &mut Self) {
+        let last = self.keyspaces.len().max(other.keyspaces.len()).max(1) - 1;
+        for db in 0..=last {
+            other.keyspace_mut(db).0.counters = self.keyspace_mut(db).0.counters;
+        }
+        mem::swap(&mut self.keyspaces, &mut other.keyspaces);
+        mem::swap(&mut self.heap, &mut other.heap);
+        mem::swap(&mut self.dead_keyspaces, &mut other.dead_keyspaces);
+        mem::swap(&mut self.packing, &mut other.packing);
+        (0..=last).for_each(|db| self.signal_existing(db, [db]));
+        self.changes += 1;
+    }
+
     /// Exchanges two databases.
     pub fn swap(&mut self, first: usize, second: usize) {
         self.keyspace_mut(first.max(second));

@@ -20,6 +20,8 @@ pub struct Common {
     pub budget: Budget,
     /// What the verdict on a write needs of each database's rules.
     pub gates: Box<[Gate]>,
+    /// What replication refuses.
+    pub bans: super::Bans,
     /// Set while a forked child shares the slabs, when moving an item would copy pages.
     pub compaction_paused: AtomicBool,
     /// The clock, for statistics alone: commands take their time from [`Mode`].
@@ -68,6 +70,10 @@ pub struct Mode {
     pub replaying: bool,
     /// Their effects are recorded.
     pub logging: bool,
+    /// The records go to replicas.
+    pub streaming: bool,
+    /// This is a replica: it hides expired keys, and neither deletes nor evicts on its own.
+    pub following: bool,
 }
 
 /// The keys that changed, for waking the clients that wait on them.

@@ -19,11 +19,11 @@ impl Tx<'_> {
     /// Reports a shard's size, and evicts as much as its writes call for. True if they leave a
     /// limit passed, which is then for other shards to see to.
     pub fn settle(&mut self, shard: usize) -> bool {
-        let (mut written_bytes, mut leaves_excess) = (0, false);
+        let (mut written_bytes, mut leaves_excess, mode) = (0, false, self.context.mode);
         for position in 0..=self.context.limited.len() {
             let limit = self.context.limited.get(position).copied();
             let grown_bytes = self.report(shard, limit);
-            if self.budget(limit).excess_bytes() > 0 && !self.context.mode.replaying {
+            if self.budget(limit).excess_bytes() > 0 && !mode.replaying && !mode.following {
                 self.evict(shard, limit, grown_bytes + EVICTION_SLICE_BYTES);
                 self.report(shard, limit);
                 leaves_excess |= grown_bytes > 0 && self.budget(limit).excess_bytes() > 0;
@@ -39,7 +39,7 @@ impl Tx<'_> {
 
     pub(super) fn must_evict(&self, shard: usize) -> bool {
         let mut limits = self.context.limited.iter().copied().map(Some).chain([None]);
-        limits.any(|limit| self.bytes_to_evict(shard, limit) > 0)
+        !self.context.mode.following && limits.any(|limit| self.bytes_to_evict(shard, limit) > 0)
     }
 
     fn budget(&self, limit: Limit) -> &Budget {

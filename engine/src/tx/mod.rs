@@ -4,6 +4,7 @@
 //! log. It looks the same over one shard and over several borrowed ones.
 
 mod audit;
+mod ban;
 mod context;
 mod databases;
 mod events;
@@ -22,6 +23,7 @@ use rand::SeedableRng;
 use rand::rngs::SmallRng;
 
 pub use audit::{Invalidation, Invalidator, Origin};
+pub use ban::{Ban, Bans};
 pub use context::{Common, Context, Gate, Mode, Touched};
 pub use events::{Class, Event, Observer};
 pub use guard::Guard;
@@ -137,6 +139,13 @@ impl<'a> Tx<'a> {
         self.logged = true;
         if self.context.mode.logging {
             record::push(&mut self.context.records, self.db, args.iter());
+        }
+    }
+
+    /// Passes a command that changes no data on to replicas, in its place among the writes.
+    pub fn pass_on(&mut self, args: &[&[u8]]) {
+        if self.context.mode.streaming {
+            self.log_everywhere(args);
         }
     }
 

@@ -130,12 +130,16 @@ impl Tx<'_> {
     #[cold]
     pub(super) fn expire(&mut self, spot: Spot, key: &[u8], most: usize) -> Spot {
         let (Some(place), horizon_ms) = (spot.place, self.horizon_ms()) else { return spot };
+        let following = self.context.mode.following;
         let (keyspace, heap) = self.keyspace_mut(spot.shard);
         let entry = keyspace.entry(place.item);
         if entry.next_deadline_ms() >= horizon_ms {
             return spot;
         }
-        if entry.deadline_ms.is_some_and(|deadline_ms| deadline_ms < horizon_ms) {
+        let has_expired = entry.deadline_ms.is_some_and(|deadline_ms| deadline_ms < horizon_ms);
+        if following {
+            return Spot { place: spot.place.filter(|_| !has_expired), ..spot };
+        } else if has_expired {
             keyspace.counters.expired_keys += 1;
             return self.discard(spot, key, Event(Class::Expired, "expired"));
         }

@@ -31,8 +31,8 @@ impl Tx<'_> {
         /// How soon to look again at what cannot be done now.
         const RETRY_MS: u64 = 20;
         let held = self.shard(shard);
-        let sweep_ms =
-            held.keyspaces().iter().map(Keyspace::sweep_due_ms).min().unwrap_or(u64::MAX);
+        let sweep_ms = held.keyspaces().iter().map(Keyspace::sweep_due_ms).min();
+        let sweep_ms = sweep_ms.filter(|_| !self.context.mode.following).unwrap_or(u64::MAX);
         if held.has_garbage() || self.must_evict(shard) {
             0
         } else if held.is_untidy() {
@@ -47,6 +47,9 @@ impl Tx<'_> {
 
     /// Sweeps the current database for up to `slots`, and returns how many are left.
     fn sweep(&mut self, shard: usize, mut slots: usize) -> usize {
+        if self.context.mode.following {
+            return slots;
+        }
         let (now_ms, mut due) = (self.horizon_ms(), Vec::new());
         let mut key = self.context.take_scratch();
         while slots > 0 && self.keyspace(shard).sweep_due_ms() <= now_ms {

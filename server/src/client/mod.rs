@@ -20,6 +20,7 @@ use crate::commands::transaction::Transaction;
 use crate::io::Token;
 use crate::observe::Monitor;
 use crate::observe::tracking::{Mode, Tracking};
+use crate::replication::{Greeting, Outflow};
 use crate::server::Mail;
 
 /// The bit of a delivery's tag that says that nobody wants its bytes.
@@ -63,6 +64,10 @@ pub struct Client {
     pub monitor: Option<Box<Monitor>>,
     /// Present while CLIENT TRACKING is on.
     pub tracking: Option<Box<Tracking>>,
+    /// What it has said of itself, as a replica that has not yet asked for the stream.
+    pub greeting: Option<Box<Greeting>>,
+    /// Present once it has.
+    pub outflow: Option<Box<Outflow>>,
     /// What its later commands wait behind.
     pub wait: Option<Box<Wait>>,
     /// It is closed once its replies are sent, and runs nothing more.
@@ -96,6 +101,8 @@ impl Client {
             subscriber: None,
             monitor: None,
             tracking: None,
+            greeting: None,
+            outflow: None,
             wait: None,
             is_leaving: false,
             last_command: "",
@@ -157,6 +164,7 @@ impl Client {
             subscriptions: Scope::ALL.map(count),
             queued: self.transaction.queued_commands(),
             watched_keys: self.transaction.watched_keys(),
+            is_replica: self.outflow.is_some(),
             is_blocked: self.is_blocked(),
             key_wait: match self.wait.as_deref() {
                 Some(Wait { what: WaitFor::Keys(wait), .. }) => Some(*wait),

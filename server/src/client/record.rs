@@ -101,6 +101,7 @@ pub struct Activity {
     pub watched_keys: usize,
     pub input_bytes: usize,
     pub output_bytes: usize,
+    pub is_replica: bool,
     pub is_blocked: bool,
     /// Its wait for a key, which another client must be able to withdraw at once.
     pub key_wait: Option<WaitId>,
@@ -125,6 +126,7 @@ impl Activity {
             watched_keys: 0,
             input_bytes: 0,
             output_bytes: 0,
+            is_replica: false,
             is_blocked: false,
             key_wait: None,
             is_monitor: false,
@@ -137,7 +139,11 @@ impl Activity {
 
     /// The kind of client that it is.
     pub fn class(&self) -> Class {
-        if self.subscriptions == [0; 3] { Class::Normal } else { Class::Pubsub }
+        match self.subscriptions {
+            _ if self.is_replica => Class::Replica,
+            [0, 0, 0] => Class::Normal,
+            _ => Class::Pubsub,
+        }
     }
 }
 
@@ -168,6 +174,7 @@ impl Record {
         let flags = [
             (now.is_monitor, 'O'),
             (now.class() == Class::Pubsub, 'P'),
+            (now.is_replica, 'S'),
             (now.queued.is_some(), 'x'),
             (now.is_blocked, 'b'),
             (now.redirect_id >= 0, 't'),

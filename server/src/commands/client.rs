@@ -102,7 +102,7 @@ fn everyone(call: &Call) -> Vec<Arc<Record>> {
     call.server.clients.lock().values().cloned().collect()
 }
 
-/// A kind of client. There is none of the kind `master`.
+/// A kind of client. The link to the primary, of the kind `master`, is not listed among them.
 fn class(word: &[u8]) -> Result<Option<Class>> {
     let name = shown(word);
     match Class::NAMES.parse(&name) {
@@ -137,7 +137,11 @@ fn kill(call: &mut Call, session: &mut Session, out: &mut Reply) -> Result<()> {
         out.ok();
     } else {
         filter(&mut victims, call)?;
-        out.int(victims.len());
+        let names_link = call.args.len() == 2
+            && call.args[0].eq_ignore_ascii_case(b"type")
+            && class(&call.args[1])?.is_none();
+        let link = call.server.replication.link().filter(|_| names_link);
+        out.int(victims.len() + usize::from(link.is_some_and(|link| link.cut())));
     }
     for victim in victims {
         if victim.id == call.client.record.id {

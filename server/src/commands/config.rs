@@ -88,6 +88,7 @@ fn set(call: &mut Call, session: &mut Session, out: &mut Reply) -> Result<()> {
     if changed.iter().any(|spec| matches!(spec.change, Change::Engine)) {
         session.configure(|settings| *settings = after.engine_settings());
         after.configure_pubsub(call.server.pubsub());
+        crate::replication::apply(call.server, &after).map_err(Error::invalid)?;
     }
     // Not a `Change::Applied`: undoing that would drop the passwords that ACL SETUSER gave.
     if changed.iter().any(|spec| spec.name() == "requirepass") {

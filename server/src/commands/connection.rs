@@ -131,17 +131,18 @@ fn hello(call: &mut Call, out: &mut Reply) -> Result<()> {
     }
     (call.client.protocol, out.protocol) = (protocol, protocol);
     call.client.subscriber.iter().for_each(|subscriber| subscriber.inbox().set_protocol(protocol));
-    greet(call.client.record.id, out);
+    greet(call.client.record.id, call.server.replication.link().is_some(), out);
     Ok(())
 }
 
-fn greet(id: u64, out: &mut Reply) {
+fn greet(id: u64, is_replica: bool, out: &mut Reply) {
     out.map(7);
     ["server", "redis", "version", REDIS_VERSION, "proto"].iter().for_each(|word| out.bulk(word));
     out.int(if out.is_resp3() { 3 } else { 2 });
     out.bulk("id");
     out.int(id);
-    ["mode", "standalone", "role", "master", "modules"].iter().for_each(|word| out.bulk(word));
+    let role = if is_replica { "replica" } else { "master" };
+    ["mode", "standalone", "role", role, "modules"].iter().for_each(|word| out.bulk(word));
     out.array(0);
 }
 

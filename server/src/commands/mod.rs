@@ -18,6 +18,7 @@ mod pause;
 mod persistence;
 mod probes;
 mod reference;
+mod replication;
 mod scripts;
 mod shutdown;
 mod slowlog;
@@ -50,6 +51,7 @@ pub static BUILTINS: LazyLock<Table<Run>> = LazyLock::new(|| {
         pause::BUILTINS,
         persistence::BUILTINS,
         probes::BUILTINS,
+        replication::BUILTINS,
         scripts::BUILTINS,
         shutdown::BUILTINS,
         slowlog::BUILTINS,

@@ -1,13 +1,11 @@
-//! Snapshots on demand, and waiting for the log.
-
-use std::time::Duration;
+//! Snapshots on demand.
 
 use evenkeel_engine::exec::Session;
 use evenkeel_engine::persist::{Callback, Purpose, Request};
 use evenkeel_engine::reply::Reply;
 use evenkeel_engine::{Error, Result};
 
-use super::{ANY, Call, ONE, builtins};
+use super::{ANY, Call, builtins};
 use crate::client::Deferred;
 
 builtins! { Server;
@@ -19,8 +17,6 @@ builtins! { Server;
     "BGREWRITEAOF"() => Exclusive(rewrite), [Admin, NoScript];
     /// The Unix time of the last snapshot, or of the start.
     "LASTSAVE"() => Local(last_save), [Fast, Dangerous];
-    /// Syncs the log, and waits until the earlier writes survive a power cut.
-    "WAITAOF"(local: ONE, replicas: ONE, timeout: ONE) => Exclusive(wait_for_log), [NoScript];
 }
 
 const ALREADY_SAVING: &str = "Background save already in progress";
@@ -83,47 +79,5 @@ fn start(
 
 fn last_save(call: &mut Call, out: &mut Reply) -> Result<()> {
     out.int(call.server.persistence().status().snapshots.saved_at_ms / 1000);
-    Ok(())
-}
-
-fn wait_for_log(call: &mut Call, session: &mut Session, out: &mut Reply) -> Result<()> {
-    let wants_local = match call.int()? {
-        count @ 0..=1 => count == 1,
-        _ => return Err(Error::invalid("value is out of range, value must between 0 and 1")),
-    };
-    let replicas = call.int().ok().filter(|count| *count >= 0);
-    let replicas =
-        replicas.ok_or_else(|| Error::invalid("value is out of range, must be positive"))?;
-    let timeout = match call.int() {
-        Err(_) => Err("timeout is not an integer or out of range"),
-        Ok(..0) => Err("timeout is negative"),
-        Ok(timeout_ms) if timeout_ms.checked_add_unsigned(session.tx(0).now_ms()).is_none() => {
-            Err("timeout is out of range")
-        }
-        Ok(timeout_ms) => Ok(Duration::from_millis(timeout_ms.cast_unsigned())),
-    };
-    let timeout = timeout.map_err(Error::invalid)?;
-    if wants_local && !call.server.config().persistence.log {
-        let text = "WAITAOF cannot be used when numlocal is set but appendonly is disabled.";
-        return Err(Error::invalid(text));
-    }
-
-    let (server, sequence) = (call.server.clone(), session.sequence());
-    let report = move |out: &mut Reply| {
-        out.array(2);
-        out.int(u8::from(server.persistence().is_durable(sequence)));
-        out.int(0);
-    };
-    let must_wait = wants_local || replicas > 0;
-    match must_wait.then(|| call.defer_for(timeout, report.clone())).flatten() {
-        None => report(out),
-        Some(client) if replicas == 0 => {
-            call.server.persistence().when_durable(sequence, Box::new(|_| client.answer(report)));
-        }
-        Some(client) => {
-            call.server.persistence().when_durable(sequence, Box::new(drop));
-            client.leave_to_timeout();
-        }
-    }
     Ok(())
 }

@@ -39,6 +39,7 @@ fn run(
     read_only: bool,
     out: &mut Reply,
 ) -> Result<()> {
+    session.common().bans.check(false)?;
     let (db, args) = (call.client.db, call.args);
     session.origin_mut().in_script = true;
     let result = script::run(
@@ -89,6 +90,10 @@ impl Host for Hook<'_, '_> {
         let result = call.run_nested(builtin, true, session, out);
         *db = call.client.db;
         Some(result)
+    }
+
+    fn admit_writes(&mut self) -> Result<()> {
+        self.call.server.db.common().bans.check(true)
     }
 
     fn while_slow(&mut self) {

@@ -34,16 +34,16 @@ const IGNORED: &str = "
     lfu-log-factor list-compress-depth list-max-ziplist-entries list-max-ziplist-value
     locale-collate log-format log-timestamp-format lookahead lua-replicate-commands
     max-new-connections-per-cycle max-new-tls-connections-per-cycle maxmemory-eviction-tenacity
-    maxmemory-samples min-replicas-max-lag min-slaves-max-lag mptcp no-appendfsync-on-rewrite
+    maxmemory-samples mptcp no-appendfsync-on-rewrite
     oom-score-adj oom-score-adj-values prefetch-batch-max-size proc-title-template
     rdb-del-sync-files rdb-save-incremental-fsync rdb-version-check rdbchecksum rdma-bind
-    rdma-completion-vector rdma-rx-size repl-backlog-size repl-backlog-ttl repl-disable-tcp-nodelay
+    rdma-completion-vector rdma-rx-size repl-disable-tcp-nodelay
     repl-diskless-load repl-diskless-sync repl-diskless-sync-delay repl-diskless-sync-max-replicas
-    repl-mptcp repl-ping-replica-period repl-ping-slave-period repl-timeout replica-announce-ip
-    replica-announce-port replica-announced replica-full-sync-buffer-limit replica-ignore-maxmemory
-    replica-lazy-flush replica-priority replica-read-only replica-serve-stale-data
-    sanitize-dump-payload set-proc-title shutdown-timeout slave-announce-ip slave-announce-port
-    slave-ignore-maxmemory slave-lazy-flush slave-priority slave-read-only slave-serve-stale-data
+    repl-mptcp
+    replica-full-sync-buffer-limit replica-ignore-maxmemory
+    replica-lazy-flush
+    sanitize-dump-payload set-proc-title shutdown-timeout
+    slave-ignore-maxmemory slave-lazy-flush
     slot-migration-max-failover-repl-bytes slowlog-entry-max-argc slowlog-entry-max-string-len
     stream-idmp-duration stream-idmp-maxsize supervised
     syslog-enabled syslog-facility syslog-ident
@@ -57,27 +57,22 @@ pub const FIXED: &[(&str, &str)] = &[
     ("bind-source-addr", ""),
     ("cluster-enabled", "no"),
     ("import-mode", "no"),
-    ("masterauth", ""),
-    ("masteruser", ""),
     ("maxmemory-clients", "0"),
-    ("min-replicas-to-write", "0"),
-    ("min-slaves-to-write", "0"),
-    ("primaryauth", ""),
-    ("primaryuser", ""),
     ("propagation-error-behavior", "ignore"),
     ("rdma-port", "0"),
     ("replica-ignore-disk-write-errors", "no"),
+    ("replica-read-only", "yes"),
     ("shutdown-on-sigint", "default"),
     ("shutdown-on-sigterm", "default"),
+    ("slave-read-only", "yes"),
     ("socket-mark-id", "0"),
     ("tls-auth-clients-user", "off"),
     ("tls-cluster", "no"),
-    ("tls-replication", "no"),
     ("unixsocketgroup", ""),
 ];
 
 /// Directives that no value makes harmless. The loader takes `user` before it asks here.
-const REFUSED: &str = "loadmodule rename-command replicaof slaveof user";
+const REFUSED: &str = "loadmodule rename-command user";
 
 /// What becomes of a directive that is not an option.
 pub enum Verdict {

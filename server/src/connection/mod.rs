@@ -197,6 +197,20 @@ impl Connection {
         }
     }
 
+    /// On a replica's connection: takes a little more of the stream than one send offers, behind
+    /// any replies that it is owed. The rest waits in the feed, which has the limits.
+    #[inline]
+    pub fn refill(&mut self, pool: &mut Pool) {
+        let Some(outflow) = &mut self.client.outflow else { return };
+        self.client.is_leaving |= self.outlet == Outlet::Broken;
+        while self.window.is_empty()
+            && !self.has_ended
+            && !self.client.is_leaving
+            && self.output.len() <= SEND_BYTES
+            && outflow.pull(|bytes| self.output.push(bytes, pool))
+        {}
+    }
+
     /// The bytes to send now. [`Self::sent`] must follow before the next delivery.
     #[inline]
     pub fn sendable(&self) -> &[u8] {
@@ -319,6 +333,9 @@ impl Connection {
             > if is_trusted { options.max_input_bytes } else { STRANGER_INPUT_BYTES }
         {
             return Err(Excess::Input);
+        }
+        if self.client.outflow.is_some() {
+            return Ok(());
         }
         let class = if self.client.subscriber.is_some() { Class::Pubsub } else { Class::Normal };
         let limit = options.output_limits.of(class);

@@ -44,6 +44,7 @@ impl Host {
                     has_messages = true;
                     self.pass_notices(token, driver)?;
                 }
+                Mail::Touch(token) => _ = self.slots.touch(token),
                 Mail::Reconfigure => {
                     self.dispatcher.config = self.dispatcher.server.config();
                     self.timers.want_sweep(self.now);

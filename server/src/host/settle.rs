@@ -29,6 +29,7 @@ impl Host {
         slot.is_touched = false;
         let connection = &mut slot.connection;
         mail::drop_abandoned_wait(connection, &mut self.dispatcher.worker);
+        connection.refill(&mut self.pool);
         if let Err(excess) = connection.check_limits(&self.dispatcher.config.clients, self.now) {
             return self.expel(token, excess, driver);
         }

@@ -85,7 +85,8 @@ impl Host {
             let is_served = connection.is_answered() && !connection.is_runnable();
             let expects = connection.client.wait.is_some()
                 || connection.client.subscriber.is_some()
-                || connection.client.monitor.is_some();
+                || connection.client.monitor.is_some()
+                || connection.client.outflow.is_some();
             if !timeout.is_zero() && self.now - slot.heard_at > timeout && is_served && !expects {
                 idle.push(token);
             } else if connection.has_output() {

@@ -39,6 +39,8 @@ pub enum Mail {
     ReviewClients,
     /// A client has notices.
     Notices(Token),
+    /// There is more for a replica's connection.
+    Touch(Token),
     /// The options have changed.
     Reconfigure,
     /// Drop this between two turns, when all that was admitted has its place in the order.

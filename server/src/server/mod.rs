@@ -7,7 +7,6 @@ mod stats;
 mod stop;
 mod system;
 
-use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::mpsc::Sender;
@@ -19,7 +18,7 @@ use evenkeel_engine::pubsub::PubSub;
 pub use mailbox::{Answer, Mail, Mailbox};
 use parking_lot::{Mutex, RwLock};
 use socket2::Socket;
-pub use start::run;
+pub use start::{STACK_BYTES, run};
 pub use stats::{Counters, Samples, Stat};
 pub use stop::Stop;
 pub use system::allow_clients;
@@ -28,6 +27,7 @@ use crate::acl::Acl;
 use crate::client::Registry;
 use crate::config::Config;
 use crate::observe::Observer;
+use crate::replication::{Replication, random_id};
 use crate::tls::Acceptor;
 
 /// The version of Redis whose commands the server has.
@@ -63,6 +63,8 @@ pub struct Server {
     pub clients: Registry,
     /// The id of the latest client.
     pub last_client_id: AtomicU64,
+    /// Its primary and its replicas.
+    pub replication: Replication,
     /// Rates and peaks.
     pub samples: Mutex<Samples>,
     /// Statistics, the slow log, monitors, pauses and tracking.
@@ -89,7 +91,6 @@ impl Server {
             let (connections, sockets, counters, id) = Default::default();
             Ok(Thread { mailbox: Arc::new(Mailbox::new()?), connections, sockets, counters, id })
         };
-        let random = RandomState::new();
         Ok(Self {
             db,
             threads: (0..shards).map(thread).collect::<io::Result<_>>()?,
@@ -98,10 +99,11 @@ impl Server {
             acl: Acl::new(&config)?,
             clients: Registry::default(),
             last_client_id: AtomicU64::new(0),
+            replication: Replication::default(),
             samples: Mutex::default(),
             observer: Observer::default(),
             started: Instant::now(),
-            run_id: (0..5).map(|part| format!("{:08x}", random.hash_one(part) as u32)).collect(),
+            run_id: random_id(),
             io_uring_refusal: OnceLock::new(),
             config: RwLock::new(Arc::new(config)),
             stops,
@@ -122,6 +124,14 @@ impl Server {
     /// Has every thread hold its connections to their users' new rights.
     pub fn review_clients(&self) {
         self.threads.iter().for_each(|thread| thread.mailbox.post(Mail::ReviewClients));
+    }
+
+    /// Blocks until all that any thread has admitted has its place in the order.
+    pub fn end_turns(&self) {
+        let (running, all_turns_ended) = std::sync::mpsc::channel();
+        self.threads.iter().for_each(|thread| thread.mailbox.post(Mail::EndTurn(running.clone())));
+        drop(running);
+        let _ = all_turns_ended.recv();
     }
 
     /// The subscriptions.

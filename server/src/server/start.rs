@@ -20,7 +20,7 @@ use crate::logging::{self, Log};
 use crate::{metrics, observe, persistence};
 
 /// Scripts and patterns recurse.
-const STACK_BYTES: usize = 8 << 20;
+pub const STACK_BYTES: usize = 8 << 20;
 
 fn about<E: std::fmt::Display>(subject: impl std::fmt::Display) -> impl FnOnce(E) -> io::Error {
     move |error| io::Error::other(format!("{subject}: {error}"))
@@ -93,6 +93,7 @@ fn serve(mut config: Config, signals: SigSet) -> io::Result<()> {
     for socket in early_sockets.into_iter().filter(|it| admit::may_enter(&server, it, 0)) {
         admit::assign(&server, socket, None);
     }
+    crate::replication::start(&server)?;
     start_threads(&server, workers, &cpus)?;
     metrics_listener.map(|listener| metrics::start(&server, listener)).transpose()?;
     tracing::info!("Ready to accept connections: {} shards on {}", cpus.len(), server.io_backend());

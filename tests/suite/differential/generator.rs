@@ -82,6 +82,12 @@ impl<'a> Generator<'a> {
         self.chance.repeat(10).into_iter().map(|rule| self.expand_plain(rule)).collect()
     }
 
+    /// A step with no mistake put into it.
+    pub fn plain_step(&mut self) -> Step {
+        let rule = self.pick_rule();
+        self.expand_plain(rule)
+    }
+
     fn pick_rule(&mut self) -> &'a Rule {
         let picked = self.rules.choose_weighted(&mut self.random, |rule| rule.weight);
         picked.expect("the server has none of this family's commands")

@@ -13,6 +13,7 @@ mod pattern;
 mod report;
 mod run;
 mod survival;
+pub mod traffic;
 
 use evenkeel_tests::Peer;
 

@@ -131,12 +131,14 @@ fn expire(
 ) -> Result<()> {
     let expiry = fields::deadline_ms(time, unit, tx.now_ms(), command)
         .map(|deadline_ms| Expiry::new(tx, deadline_ms));
+    // Valkey takes several conditions, and sends them to its replicas.
+    let takes_many = tx.is_replaying();
     // A wrong type is reported before a wrong time.
     let mut hash = tx.write_or_create::<Hash>(key)?;
     let mut expiry = expiry?;
     let mut condition = Condition::default();
     let names = Dialect::Expire.parse(args, |args| Ok(condition.accept(args)))?;
-    if condition.options() > 1 {
+    if condition.options() > 1 && !takes_many {
         return Err(Error::invalid("Multiple condition flags specified"));
     }
     out.array(names.len());

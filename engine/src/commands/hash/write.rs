@@ -115,6 +115,11 @@ pub fn incr_by_float(tx: &mut Tx, key: Key<Update>, field: &[u8], step: &[u8]) -
     let after = after.ok_or_else(|| Error::invalid("increment would produce NaN or Infinity"))?;
     hash.set(field, after.as_bytes(), Lifetime::Keep, &limits);
     hash.changed("hincrbyfloat");
-    hash.log_as(&[b"HSETEX", &key, b"KEEPTTL", b"FIELDS", b"1", field, after.as_bytes()]);
+    if hash.view().get(field).is_some_and(|field| field.deadline_ms.is_some()) {
+        hash.log_as(&[b"HSETEX", &key, b"KEEPTTL", b"FIELDS", b"1", field, after.as_bytes()]);
+    } else {
+        // A replica on Redis 7 has no HSETEX.
+        hash.log_as(&[b"HSET", &key, field, after.as_bytes()]);
+    }
     Ok(after)
 }

@@ -72,7 +72,7 @@ fn parse_and_add(
             break;
         }
     }
-    options.trim = trim.finish(false, &tx.settings().limits)?;
+    options.trim = trim.finish(false, tx)?;
     if args.len() % 2 == 1 {
         return Err(Error::arity("XADD"));
     }

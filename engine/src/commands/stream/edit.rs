@@ -29,7 +29,7 @@ fn parse_and_trim(tx: &mut Tx, key: Key<Write>, AtLeast(mut args): AtLeast<2>) -
     let mut options = TrimOptions::default();
     while options.take_one(&mut args)? {}
     args.finish()?;
-    options.finish(true, &tx.limits())?.map_or(Ok(0), |options| trim(tx, key, options))
+    options.finish(true, tx)?.map_or(Ok(0), |options| trim(tx, key, options))
 }
 
 /// Removes the oldest entries, and says how many. It logs itself.

@@ -39,18 +39,19 @@ impl TrimOptions {
 
     /// The trim that they ask for, if they go together. `required` is for `XTRIM`.
     #[inline]
-    pub fn finish(self, required: bool, limits: &Limits) -> Result<Option<Trim>> {
+    pub fn finish(self, required: bool, tx: &Tx) -> Result<Option<Trim>> {
         if self.keep.is_none() && self.limit.is_some_and(|limit| limit > 0) {
             return Err(syntax("LIMIT cannot be used without specifying a trimming strategy"));
         }
         if self.keep.is_none() && required {
             return Err(syntax("XTRIM must be called with a trimming strategy"));
         }
-        if self.limit.is_some() && !self.approximate {
+        // Redis makes a trim exact for its log and its replicas, but leaves the LIMIT in.
+        if self.limit.is_some() && !self.approximate && !tx.is_replaying() {
             return Err(syntax("LIMIT cannot be used without the special ~ option"));
         }
         let approximate = self.approximate.then(|| match self.limit {
-            None => Trim::default_limit(limits),
+            None => Trim::default_limit(&tx.settings().limits),
             Some(0) => usize::MAX,
             Some(limit) => limit,
         });

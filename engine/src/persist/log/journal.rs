@@ -26,6 +26,7 @@ impl Journal for Log {
         if self.is_unsubmitted.load(Relaxed) && self.is_unsubmitted.swap(false, AcqRel) {
             self.update(|_| ());
         }
+        self.tap.get().inspect(|tap| tap.submit());
     }
 
     fn released(&self) -> u64 {

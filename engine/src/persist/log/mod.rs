@@ -16,6 +16,7 @@ pub mod writer;
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Release;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
+use std::sync::{Arc, OnceLock};
 use std::task::Waker;
 
 use parking_lot::{Mutex, MutexGuard};
@@ -23,6 +24,7 @@ use smallvec::SmallVec;
 
 use super::Verdict;
 use super::limits::MAX_DURABILITY_WAITS;
+use crate::exec::Tap;
 use writer::Writer;
 
 /// Called with whether the sequence became durable. It need not if the log was turned off,
@@ -73,6 +75,7 @@ pub struct Log {
     is_strict: AtomicBool,
     /// Records wait that the driver has not been woken for.
     is_unsubmitted: AtomicBool,
+    tap: OnceLock<Arc<dyn Tap>>,
 }
 
 impl Log {
@@ -90,10 +93,16 @@ impl Log {
             keeper: Waker::noop().clone(),
             news: (None, false),
         };
-        let (released, admission, is_strict, is_unsubmitted) = Default::default();
-        let log = Self { state: Mutex::new(state), released, admission, is_strict, is_unsubmitted };
+        let (released, admission, is_strict, is_unsubmitted, tap) = Default::default();
+        let log =
+            Self { state: Mutex::new(state), released, admission, is_strict, is_unsubmitted, tap };
         log.update(|_| ());
         log
+    }
+
+    /// Shows `tap` every sequence from now on. Only the first one counts.
+    pub fn attach_tap(&self, tap: Arc<dyn Tap>) {
+        self.state.lock().writer.tap = Some(self.tap.get_or_init(|| tap).clone());
     }
 
     /// Syncs up to `sequence` without waiting for the policy, then calls back.

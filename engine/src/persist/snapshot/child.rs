@@ -1,9 +1,10 @@
 //! A snapshot written by a forked child while the shards go on.
 
+use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::mem::ManuallyDrop;
 use std::ops::DerefMut;
-use std::os::fd::BorrowedFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -32,16 +33,25 @@ pub fn fork(
     let huge_pages = shards.iter().flat_map(|shard| shard.pools().pages.huge_pages()).collect();
     let (mut walk, buffers) = Walk::prepare(shards, options);
     let faulted_at_fork_bytes = fork::faulted_bytes();
-    let process = fork::spawn(file, || {
+    let scratch =
+        options.is_scratch.then(|| file.try_clone_to_owned()).transpose()?.map(File::from);
+    let kept = scratch.as_ref().map_or(file, AsFd::as_fd);
+    let mut scratch = scratch.as_ref();
+    let process = fork::spawn(kept, || {
         let courtesy = Courtesy::start();
-        let mut sink = Courteous(Output::new(file, options.io_uring)?, &courtesy);
+        let mut lasting = None;
+        let sink: &mut dyn Write = match &mut scratch {
+            Some(scratch) => scratch,
+            None => lasting.insert(Output::new(file, options.io_uring)?),
+        };
+        let mut sink = Courteous(sink, &courtesy);
         // Freeing would take the allocator's lock, just as allocating would.
         let mut writer = ManuallyDrop::new(Writer::new(&mut sink, buffers));
         walk.run(shards, header, &mut writer, |keyspace, page| {
             keyspace.discard_page(page);
             courtesy.offer_cpu();
         })?;
-        sink.0.finish()
+        lasting.map_or(Ok(()), Output::finish)
     })?;
     Ok(Child {
         process,
@@ -55,7 +65,7 @@ pub fn fork(
 }
 
 /// Offers the CPU in the middle of large values too.
-struct Courteous<'a>(Output<'a>, &'a Courtesy);
+struct Courteous<'a>(&'a mut dyn Write, &'a Courtesy);
 
 impl Write for Courteous<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {

@@ -44,6 +44,8 @@ pub struct Options {
     pub compression: bool,
     /// Whether a child tries io_uring before plain writes.
     pub io_uring: bool,
+    /// Whether the file is read while a child writes it, and need not be synced.
+    pub is_scratch: bool,
     /// How much memory may be copied for a child's sake before writers should wait.
     pub copy_limit_bytes: u64,
     /// The version to write if a hash field has a deadline, which the shared one cannot express.
@@ -55,6 +57,7 @@ impl Default for Options {
         Self {
             compression: true,
             io_uring: true,
+            is_scratch: false,
             copy_limit_bytes: u64::MAX,
             field_ttl_version: Version::REDIS_FIELD_TTLS,
         }

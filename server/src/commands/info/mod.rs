@@ -4,6 +4,7 @@ mod data;
 mod load;
 mod persistence;
 mod process;
+mod replication;
 
 use std::fmt::{Display, Write};
 
@@ -37,7 +38,7 @@ pub const SECTIONS: &[(&str, Section)] = &[
         persistence::forks(server, report);
         load::stats(server, report);
     }),
-    ("Replication", process::replication),
+    ("Replication", replication::replication),
     ("CPU", process::cpu),
     ("Modules", |_, _, _| {}),
     ("Commandstats", load::commands),

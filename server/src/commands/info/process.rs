@@ -56,13 +56,6 @@ pub fn clients(server: &Server, session: &mut Session, report: &mut Report) {
     report.field("total_blocking_keys", session.blocking_keys());
 }
 
-pub fn replication(server: &Server, _: &mut Session, report: &mut Report) {
-    report.field("role", "master");
-    report.field("connected_slaves", 0);
-    report.field("master_replid", &server.run_id);
-    report.field("master_repl_offset", 0);
-}
-
 pub fn cpu(_: &Server, _: &mut Session, report: &mut Report) {
     let seconds = |time: TimeVal| format!("{}.{:06}", time.tv_sec(), time.tv_usec());
     for (who, suffix) in [(UsageWho::RUSAGE_SELF, ""), (UsageWho::RUSAGE_CHILDREN, "_children")] {

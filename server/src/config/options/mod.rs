@@ -9,6 +9,7 @@ pub mod monitoring;
 pub mod network;
 pub mod persistence;
 pub mod process;
+pub mod replication;
 pub mod scripts;
 pub mod tls;
 
@@ -44,5 +45,6 @@ groups! {
     scripts: Scripts,
     persistence: Persistence,
     monitoring: Monitoring,
+    replication: Replication,
     process: Process,
 }

@@ -58,6 +58,7 @@ pub struct Writer {
     is_closing: bool,
     is_stalled: bool,
     stalls: u64,
+    pub(super) tap: Option<std::sync::Arc<dyn crate::exec::Tap>>,
 }
 
 impl Writer {
@@ -82,6 +83,7 @@ impl Writer {
             is_closing: false,
             is_stalled: false,
             stalls: 0,
+            tap: None,
         }
     }
 
@@ -89,7 +91,9 @@ impl Writer {
     pub fn append(&mut self, sequence: u64, pieces: usize, records: &[u8]) {
         // This closure sees the whole history in order, whether or not the log is on.
         self.merge.add(sequence, pieces, records, |sequence, records| {
-            if self.mode == Mode::Off || records.is_empty() {
+            let has_writes =
+                !records.is_empty() && self.tap.as_ref().is_none_or(|tap| tap.take(records));
+            if self.mode == Mode::Off || !has_writes {
                 return;
             }
             if self.chain.newest().is_none_or(|full| full.record_bytes >= self.segment_bytes) {
