@@ -87,7 +87,9 @@ fn only_reads(command: &Description) -> bool {
     use Group::{Connection, PubSub, Scripting, Server, Transactions};
     let is_on_data = match command.group {
         Connection | PubSub | Scripting | Transactions => false,
-        Server => command.name == "DBSIZE" || key_params(command).next().is_some(),
+        Server => {
+            matches!(command.name, "DBSIZE" | "LOLWUT") || key_params(command).next().is_some()
+        }
         _ => !command.is(Flag::Admin) || key_params(command).next().is_some(),
     };
     is_on_data && !command.is(Flag::Writes) && !command.name.ends_with("|HELP")

@@ -3,7 +3,7 @@
 use evenkeel_engine::reply::Reply;
 use evenkeel_engine::{Error, Result};
 
-use super::{ANY, Call, SOME, builtins, help};
+use super::{ANY, Call, ONE, SOME, builtins, help};
 use crate::server::REDIS_VERSION;
 
 builtins! { Server;
@@ -16,7 +16,7 @@ builtins! { Server;
     /// Is refused: there are no modules.
     "MODULE|LOADEX"(arguments: SOME) => Local(no_modules), [Admin, NoScript];
     /// Is refused: there are no modules.
-    "MODULE|UNLOAD"(arguments: SOME) => Local(no_modules), [Admin, NoScript];
+    "MODULE|UNLOAD"(name: ONE) => Local(no_modules), [Admin, NoScript];
     /// Describes the subcommands.
     "MODULE|HELP"() => Local(|_, out| help("MODULE", out)), [];
     /// Is refused, as Redis refuses it by default.
