@@ -244,3 +244,14 @@ fn a_second_server_on_the_same_directory_is_refused() {
     assert!(second.is_err() || testing_a_peer(), "both servers run");
     first.client().check("GET k", r#""v""#);
 }
+
+#[test]
+fn a_condition_on_a_digest_is_refused_by_name() {
+    let server = builder().start();
+    let mut client = server.client();
+    client.check("SET k v", "OK");
+    for command in ["SET k w IFDEQ 0000000000000000", "DELEX k IFDNE 0000000000000000"] {
+        let reply = client.run(command).to_string();
+        assert!(reply.contains("digests are not supported") || testing_a_peer(), "{reply}");
+    }
+}

@@ -41,6 +41,9 @@ impl<'a> Condition<'a> {
         &[("NX", Condition::Absent), ("XX", Condition::Present)];
 
     pub fn take_comparison(args: &mut Args<'a>) -> Result<Option<Self>> {
+        if args.accept("IFDEQ") || args.accept("IFDNE") {
+            return Err(Error::invalid("digests are not supported. Use IFEQ or IFNE"));
+        }
         let compare = args.choose::<fn(_) -> _>(&[("IFEQ", Self::Equal), ("IFNE", Self::Unequal)]);
         compare.map(|compare| args.take().map(compare)).transpose()
     }
