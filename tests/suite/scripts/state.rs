@@ -96,3 +96,16 @@ fn scripts_that_came_by_eval_make_room_for_each_other() {
     client.check(&format!("EVALSHA {} 0", digests[0]), "-1");
     assert_eq!(client.info("number_of_cached_scripts"), "501");
 }
+
+#[test]
+fn scripts_see_the_version_that_info_gives() {
+    let server = Server::builder().shards(1).in_memory().start();
+    let mut client = server.client();
+    let info = client.run("INFO server").text();
+    let from_number = "string.format('%d.%d.%d', struct.unpack('BBB', \
+        struct.pack('>I3', redis.REDIS_VERSION_NUM)))";
+    for version in ["redis.REDIS_VERSION", from_number] {
+        let version = client.run(&format!(r#"EVAL "return {version}" 0"#)).text();
+        assert!(info.contains(&format!("redis_version:{version}\r\n")), "{version}");
+    }
+}
