@@ -299,6 +299,27 @@ impl<'a> Session<'a> {
         self.loans.held.iter_mut().map(|loan| &mut *loan.seat)
     }
 
+    /// How many invalidations must precede a reply to the current origin. A client that saw the
+    /// reply first could learn of a write, and then read from its cache what an earlier one voided.
+    #[inline]
+    pub(super) fn untold(&mut self) -> usize {
+        let origin = self.token.context.origin;
+        if !origin.is_told_first {
+            return 0;
+        }
+        // Earlier writes may still wait in their shards' queues.
+        self.tx(0).for_each_shard(|_| {});
+        self.token.meter.as_ref().map_or(0, |meter| meter.hub().witness.untold(origin.client_id))
+    }
+
+    /// Writes the invalidations that [`Self::untold`] counted.
+    #[inline]
+    pub(super) fn tell(&self, client: Client, count: usize, out: &mut Reply) {
+        if let Some(meter) = self.token.meter.as_ref().filter(|_| count > 0) {
+            meter.hub().witness.tell(client.origin.client_id, count, out);
+        }
+    }
+
     /// Runs again, oldest first, the commands that wait for the keys which have changed.
     #[inline]
     fn serve_waiters(&mut self) {
@@ -326,6 +347,7 @@ impl<'a> Session<'a> {
                 (Reply::new(waiter.client.protocol), self.token.context.touched.keys.len());
             let own =
                 mem::replace(self.origin_mut(), Origin { is_retry: true, ..waiter.client.origin });
+            let untold = self.untold();
             let suspended =
                 self.call_suspending(db, waiter.command, waiter.request.args(), &mut reply);
             *self.origin_mut() = own;
@@ -335,6 +357,9 @@ impl<'a> Session<'a> {
                 self.token.context.touched.keys.truncate(touched);
             } else {
                 self.token.waiters.remove(wait, self.loans.shared.common.placement);
+                let mut ahead = Reply::new(waiter.client.protocol);
+                self.tell(waiter.client, untold, &mut ahead);
+                reply.bytes.splice(..0, ahead.bytes);
                 self.served.push((Arc::clone(&waiter.home), waiter.client, reply.bytes));
             }
         }

@@ -121,10 +121,14 @@ impl Worker {
     }
 
     /// Queues the replies of all waits that have been served so far, ahead of any later reply.
-    pub fn collect_served(&mut self) {
+    /// Then runs `next`, before any more are served.
+    pub fn collect_served<R>(&mut self, next: impl FnOnce() -> R) -> R {
+        self.router.publish(&self.shared);
+        let shared = Arc::clone(&self.shared);
         // Whoever serves a wait sends its reply before letting go of the token.
-        self.session(|_| ());
+        let _session = Session::open(&shared, self.router.replaying);
         self.read_mail();
+        next()
     }
 
     /// Whether a command may run now, as far as memory and the log go. `push` asks this itself.
@@ -164,7 +168,7 @@ impl Worker {
         client: Client,
         run: impl FnOnce(&mut Session<'_>, &mut Reply) -> R,
     ) -> R {
-        let result = self.in_session(client, run);
+        let result = self.in_command(client, run);
         self.router.turn.own_written(client.tag, 1, false);
         result
     }
@@ -272,10 +276,23 @@ impl Worker {
         result
     }
 
+    /// A session that begins a reply.
+    fn in_command<R>(
+        &mut self,
+        client: Client,
+        run: impl FnOnce(&mut Session<'_>, &mut Reply) -> R,
+    ) -> R {
+        self.in_session(client, |session, out| {
+            let untold = session.untold();
+            session.tell(client, untold, out);
+            run(session, out)
+        })
+    }
+
     #[inline(never)]
     fn borrow_for(&mut self, client: Client, command: &'static Command, args: Args<'_>) -> Pushed {
         let (home, mut job) = (Arc::clone(&self.router.home), None);
-        let mut pushed = self.in_session(client, |session, out| {
+        let mut pushed = self.in_command(client, |session, out| {
             match session.call_suspending(client.db, command, args, out) {
                 Some(Suspend::Block(block)) => {
                     let timeout_ms = block.timeout_ms;

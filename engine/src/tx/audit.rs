@@ -13,6 +13,8 @@ pub struct Origin {
     pub is_audited: bool,
     /// The client caches what it reads.
     pub caches: bool,
+    /// The client is told of earlier changes ahead of the reply.
+    pub is_told_first: bool,
     /// A script calls it.
     pub in_script: bool,
     /// It has run before, and had to wait.

@@ -136,7 +136,9 @@ impl Client {
     #[inline]
     pub fn caller(&self, is_muted: bool) -> exec::Client {
         let tag = self.settled_caller.tag & !MUTED | if is_muted { MUTED } else { 0 };
-        let origin = self.settled_caller.origin;
+        let takes_pushes = self.protocol == Protocol::Resp3 && self.monitor.is_none() && !is_muted;
+        let is_told_first = self.tracking.is_some() && takes_pushes;
+        let origin = Origin { is_told_first, ..self.settled_caller.origin };
         exec::Client { tag, db: self.db, protocol: self.protocol, no_touch: self.no_touch, origin }
     }
 

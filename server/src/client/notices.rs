@@ -5,7 +5,7 @@ use std::mem;
 use std::sync::Arc;
 
 use evenkeel_engine::pubsub::Overflow;
-use evenkeel_engine::reply::{Protocol, Reply};
+use evenkeel_engine::reply::Reply;
 
 use super::{Client, Record};
 use crate::server::Mail;
@@ -64,6 +64,21 @@ impl Record {
             self.post(Mail::Notices(self.token));
         }
     }
+
+    /// How many notices are queued.
+    pub fn untold(&self) -> usize {
+        self.notices.lock().queue.len()
+    }
+
+    /// Takes and encodes the oldest `count` notices, for a client on RESP3 that is no monitor.
+    pub fn tell(&self, count: usize, out: &mut Reply) {
+        let mut notices = self.notices.lock();
+        let count = count.min(notices.queue.len());
+        let oldest = Vec::from_iter(notices.queue.drain(..count));
+        notices.queued_bytes -= oldest.iter().map(Notice::bytes).sum::<usize>();
+        drop(notices);
+        encode(&oldest, Hearer::default(), out);
+    }
 }
 
 impl Client {
@@ -78,36 +93,52 @@ impl Client {
         let queue =
             mem::replace(&mut *notices, Notices { unread_bytes, ..Notices::default() }).queue;
         drop(notices);
-        let (mut out, mut broadcast) = (Reply::new(self.protocol), BTreeSet::new());
-        for notice in &queue {
-            match notice {
-                Notice::Command(line) if self.monitor.is_some() => out.status(line),
-                Notice::Key(key) => self.invalidate(Some(vec![key]), &mut out),
-                Notice::Broadcast(key) => _ = broadcast.insert(&**key),
-                Notice::AllKeys => self.invalidate(None, &mut out),
-                Notice::RedirectBroken(id) if out.is_resp3() => {
-                    out.push(2);
-                    out.bulk("tracking-redir-broken");
-                    out.int(*id);
-                }
-                Notice::Command(_) | Notice::RedirectBroken(_) => {}
-            }
-        }
-        if !broadcast.is_empty() {
-            self.invalidate(Some(Vec::from_iter(broadcast)), &mut out);
-        }
+        let mut out = Reply::new(self.protocol);
+        encode(
+            &queue,
+            Hearer { monitors: self.monitor.is_some(), listens: self.only_listens() },
+            &mut out,
+        );
         Ok(out.bytes)
     }
+}
 
-    fn invalidate(&self, keys: Option<Vec<&[u8]>>, out: &mut Reply) {
-        let head: &[&str] = match self.protocol {
-            Protocol::Resp3 => &["invalidate"],
-            Protocol::Resp2 if self.only_listens() => &["message", "__redis__:invalidate"],
-            // It would take the message for a reply.
-            Protocol::Resp2 => return,
-        };
-        out.push(head.len() + 1);
-        head.iter().for_each(|word| out.bulk(word));
-        out.value(keys);
+/// What a client is doing, as far as that decides which notices it can take.
+#[derive(Clone, Copy, Default)]
+struct Hearer {
+    monitors: bool,
+    listens: bool,
+}
+
+fn encode(notices: &[Notice], hearer: Hearer, out: &mut Reply) {
+    let mut broadcast = BTreeSet::new();
+    for notice in notices {
+        match notice {
+            Notice::Command(line) if hearer.monitors => out.status(line),
+            Notice::Key(key) => invalidate(Some(vec![key]), hearer, out),
+            Notice::Broadcast(key) => _ = broadcast.insert(&**key),
+            Notice::AllKeys => invalidate(None, hearer, out),
+            Notice::RedirectBroken(id) if out.is_resp3() => {
+                out.push(2);
+                out.bulk("tracking-redir-broken");
+                out.int(*id);
+            }
+            Notice::Command(_) | Notice::RedirectBroken(_) => {}
+        }
     }
+    if !broadcast.is_empty() {
+        invalidate(Some(Vec::from_iter(broadcast)), hearer, out);
+    }
+}
+
+fn invalidate(keys: Option<Vec<&[u8]>>, hearer: Hearer, out: &mut Reply) {
+    let head: &[&str] = match (out.is_resp3(), hearer.listens) {
+        (true, _) => &["invalidate"],
+        (false, true) => &["message", "__redis__:invalidate"],
+        // It would take the message for a reply.
+        (false, false) => return,
+    };
+    out.push(head.len() + 1);
+    head.iter().for_each(|word| out.bulk(word));
+    out.value(keys);
 }

@@ -84,14 +84,11 @@ impl Host {
     fn pass_notices(&mut self, token: Token, driver: &mut impl Driver) -> io::Result<()> {
         let Some(Slot { connection, .. }) = self.slots.all.get_mut(token) else { return Ok(()) };
         let (client, worker) = (&connection.client, &mut self.dispatcher.worker);
-        let Ok(notices) = client.take_notices(connection.held_bytes().1 > 0) else {
-            return self.expel(token, Excess::Output, driver);
-        };
+        let take = || client.take_notices(connection.held_bytes().1 > 0);
+        // An invalidation neither overtakes an earlier reply, nor falls behind a later one.
+        let taken = if client.wait.is_some() { worker.collect_served(take) } else { take() };
+        let Ok(notices) = taken else { return self.expel(token, Excess::Output, driver) };
         if !notices.is_empty() && !client.is_leaving {
-            if client.wait.is_some() {
-                // An invalidation must not overtake the reply that it voids.
-                worker.collect_served();
-            }
             worker.reply(client.caller(false), |out| out.bytes.extend(notices));
             connection.expect_delivery();
         }

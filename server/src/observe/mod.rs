@@ -28,7 +28,7 @@ use parking_lot::Mutex;
 pub use pause::Held;
 pub use slowlog::SlowLog;
 
-use crate::client::Client;
+use crate::client::{Client, Record};
 use crate::commands::{Builtin, Call, Found, catalog};
 use crate::config::Config;
 use crate::server::Server;
@@ -188,6 +188,12 @@ pub fn rejected(server: &Server, args: Args<'_>, error: &evenkeel_engine::Error)
 /// The engine's way back to the server that owns it.
 struct Link(Weak<Server>);
 
+impl Link {
+    fn tracker(&self, client_id: u64) -> Option<Arc<Record>> {
+        self.0.upgrade()?.observer.caches.record(client_id)
+    }
+}
+
 impl Witness for Link {
     fn was_slow(&self, client_id: u64, command: &Command<()>, args: Args<'_>, time: Duration) {
         let Some(server) = self.0.upgrade() else { return };
@@ -203,6 +209,14 @@ impl Witness for Link {
             log.push(client.as_deref(), command.name, args, time);
             log.trim(config.monitoring.slow_log_entries);
         }
+    }
+
+    fn untold(&self, client_id: u64) -> usize {
+        self.tracker(client_id).map_or(0, |record| record.untold())
+    }
+
+    fn tell(&self, client_id: u64, count: usize, out: &mut Reply) {
+        self.tracker(client_id).into_iter().for_each(|record| record.tell(count, out));
     }
 
     fn ran(&self, origin: Origin, db: usize, command: &Command, args: Args<'_>) {

@@ -120,3 +120,28 @@ fn nothing_stale_stays_cached_under_concurrent_writes() {
         }
     }
 }
+
+#[test]
+fn a_reply_follows_the_invalidations_of_earlier_writes() {
+    let server = start();
+    let (mut cache, mut writer) = (caching(&server, ""), server.client());
+    let keys = Vec::from_iter((0..1500).map(|n| format!("k{n}")));
+    let mut writes = Vec::from_iter(keys.iter().map(|key| split(&format!("INCR {key}"))));
+    writes.push(split("LPUSH done 1"));
+    for ask in ["BLPOP done 0", "LPOP done"].repeat(10) {
+        cache.run(&format!("MGET {}", keys.join(" ")));
+        cache.send(ask);
+        let mut voided = 0;
+        scope(|scope| {
+            scope.spawn(|| writer.pipeline(&writes));
+            loop {
+                match cache.read() {
+                    Value::Push(_) => voided += 1,
+                    reply if reply.to_string() == "_" => cache.send(ask),
+                    _ => break,
+                }
+            }
+        });
+        assert_eq!(voided, keys.len(), "{ask}");
+    }
+}

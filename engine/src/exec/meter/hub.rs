@@ -12,6 +12,7 @@ use super::histogram::BUCKETS;
 use super::{Histogram, Meter, Tallies};
 use crate::args::Args;
 use crate::commands::spec::Command;
+use crate::reply::Reply;
 use crate::sys::ticks;
 use crate::tx::Origin;
 
@@ -26,6 +27,12 @@ pub trait Witness: Send + Sync {
 
     /// A command whose origin is audited has run, under the token.
     fn ran(&self, origin: Origin, db: usize, command: &Command, args: Args<'_>);
+
+    /// How many invalidations wait to be sent to a client.
+    fn untold(&self, client_id: u64) -> usize;
+
+    /// Writes the oldest `count` of those.
+    fn tell(&self, client_id: u64, count: usize, out: &mut Reply);
 }
 
 /// One command's figures.

@@ -2,7 +2,8 @@
 //!
 //! A caching client's read runs under the token, and is remembered before its shard is let go.
 //! A write reports its key while it holds that shard. So no change falls between a read and its
-//! entry, and an invalidation is always queued behind the reply that it voids.
+//! entry, and an invalidation is always queued behind the reply that it voids. The invalidations
+//! of earlier writes go out ahead of each reply.
 
 mod table;
 
@@ -119,6 +120,10 @@ impl Caches {
     pub fn counts(&self) -> [usize; 4] {
         let trackers = self.trackers.read();
         [trackers.all.len(), self.table.keys(), self.table.items(), trackers.by_prefix.len()]
+    }
+
+    pub(super) fn record(&self, client_id: u64) -> Option<Arc<Record>> {
+        self.trackers.read().all.get(&client_id).map(|tracker| tracker.record.clone())
     }
 
     pub(super) fn set_max_keys(&self, keys: usize) {
