@@ -26,7 +26,11 @@ assert client.get_many([*items, "none"]) == items
 assert not client.add("text", "no") and not client.replace("none", "no")
 assert client.add("new", "a") and client.replace("new", "b") and client.get("new") == "b"
 assert client.delete("new") and not client.delete("new")
-assert (client.incr("number", 3), client.decr("number", 99), client.incr("none", 1)) == (10, 0, None)
+assert (client.incr("number", 3), client.decr("number", 99), client.incr("none", 1)) == (
+    10,
+    0,
+    None,
+)
 
 client.set("count", 0, noreply=True)
 assert client.get("count") == 0
