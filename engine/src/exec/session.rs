@@ -320,6 +320,15 @@ impl<'a> Session<'a> {
         }
     }
 
+    /// Follows a whole reply with the invalidations that its command caused. In a later send they
+    /// could come after the client has read, from its cache, what it has just overwritten.
+    #[inline]
+    pub(super) fn tell_rest(&self, client: Client, out: &mut Reply) {
+        if client.origin.is_told_first {
+            self.tell(client, usize::MAX, out);
+        }
+    }
+
     /// Runs again, oldest first, the commands that wait for the keys which have changed.
     #[inline]
     fn serve_waiters(&mut self) {
@@ -360,6 +369,7 @@ impl<'a> Session<'a> {
                 let mut ahead = Reply::new(waiter.client.protocol);
                 self.tell(waiter.client, untold, &mut ahead);
                 reply.bytes.splice(..0, ahead.bytes);
+                self.tell_rest(waiter.client, &mut reply);
                 self.served.push((Arc::clone(&waiter.home), waiter.client, reply.bytes));
             }
         }

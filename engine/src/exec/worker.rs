@@ -168,7 +168,11 @@ impl Worker {
         client: Client,
         run: impl FnOnce(&mut Session<'_>, &mut Reply) -> R,
     ) -> R {
-        let result = self.in_command(client, run);
+        let result = self.in_command(client, |session, out| {
+            let result = run(session, out);
+            session.tell_rest(client, out);
+            result
+        });
         self.router.turn.own_written(client.tag, 1, false);
         result
     }
@@ -302,7 +306,7 @@ impl Worker {
                     };
                 }
                 Some(Suspend::Job(rest)) => job = Some(rest),
-                None => {}
+                None => session.tell_rest(client, out),
             }
             Pushed::Accepted
         });

@@ -145,3 +145,14 @@ fn a_reply_follows_the_invalidations_of_earlier_writes() {
         assert_eq!(voided, keys.len(), "{ask}");
     }
 }
+
+#[test]
+fn the_invalidation_of_an_own_write_follows_its_reply_at_once() {
+    let server = start();
+    let mut cache = caching(&server, "");
+    cache.send_all(&["GET k", "SET k v", "PING", "FLUSHALL", "PING"].map(split));
+    let (key, all) = (r#">["invalidate", ["k"]]"#, r#">["invalidate", _]"#);
+    for expected in ["_", "OK", key, "PONG", "OK", all, "PONG"] {
+        cache.check_next(expected);
+    }
+}

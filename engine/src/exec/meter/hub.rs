@@ -31,7 +31,7 @@ pub trait Witness: Send + Sync {
     /// How many invalidations wait to be sent to a client.
     fn untold(&self, client_id: u64) -> usize;
 
-    /// Writes the oldest `count` of those.
+    /// Writes the oldest of those, up to `count`.
     fn tell(&self, client_id: u64, count: usize, out: &mut Reply);
 }
 
