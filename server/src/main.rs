@@ -6,6 +6,11 @@ use std::process::ExitCode;
 use evenkeel::config::cli;
 use evenkeel::{check, top};
 
+/// It gives freed memory back to the kernel from a thread of its own. glibc's allocator does that
+/// inside `free`, which can hold a shard for many milliseconds when a large value goes.
+#[global_allocator]
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
+
 fn run() -> Result<(), Box<dyn Error>> {
     let matches = cli::command().get_matches();
     if let Some(matches) = matches.subcommand_matches(check::NAME) {

@@ -67,8 +67,9 @@ impl BufferRing {
 }
 
 /// Memory that a snapshot's child does not inherit, so that writing to it copies nothing.
+/// Faulted in now, so that no request pays for it.
 fn private_memory(bytes: usize) -> io::Result<MmapRaw> {
-    let memory = MmapOptions::new().len(bytes).map_anon()?;
+    let memory = MmapOptions::new().len(bytes).populate().map_anon()?;
     memory.advise(Advice::DontFork)?;
     Ok(memory.into())
 }
