@@ -136,6 +136,24 @@ impl Index {
         self.first_buckets(hash).into_iter().flatten().for_each(prefetch);
     }
 
+    /// Visits the items with this hash's tag in the first bucket that has any.
+    #[inline(always)]
+    pub fn candidates(&self, hash: u64, mut visit: impl FnMut(ItemRef)) {
+        let Some((_, segment)) = self.segment_for(hash) else { return };
+        segment.probe(
+            segment.home(hash),
+            #[inline(always)]
+            |_, bucket| {
+                let mut found = None;
+                for slot in bucket::tagged(bucket, bucket::tag_of(hash)) {
+                    visit(bucket::item(bucket, slot));
+                    found = Some(());
+                }
+                found
+            },
+        );
+    }
+
     /// The first entry with this hash's tag whose item `is_wanted`.
     #[inline(always)]
     pub fn find(&self, hash: u64, mut is_wanted: impl FnMut(ItemRef) -> bool) -> Option<Place> {

@@ -7,6 +7,8 @@ use crate::sys::cpu::{prefetch, prefetch_at};
 
 /// The most lookups in a batch. Their lines together fit the first-level cache.
 pub const PREFETCH_BATCH: usize = 32;
+/// A few lookups have two items with the right tag.
+const CANDIDATES: usize = PREFETCH_BATCH + 8;
 /// How much of an item is loaded ahead. The processor follows a longer one by itself.
 const ITEM_BYTES: usize = 384;
 /// A keyspace this small stays in the cache.
@@ -26,12 +28,15 @@ pub fn prefetch_batch<'a>(lookups: impl Iterator<Item = (&'a Keyspace, u64)> + C
         }
     }
     buckets.iter().flatten().for_each(|bucket| prefetch(*bucket));
-    let mut items = ArrayVec::<_, PREFETCH_BATCH>::new();
+    let mut candidates = ArrayVec::<_, CANDIDATES>::new();
     for (keyspace, hash) in lookups {
-        if let Some(place) = keyspace.index.find(hash, |_| true) {
-            let slot = keyspace.items.slabs.get(place.item);
-            items.push(slot[..slot.len().min(ITEM_BYTES)].as_ptr_range());
-        }
+        keyspace.index.candidates(hash, |item| _ = candidates.try_push((keyspace, item)));
+    }
+    // Apart from the probes, whose mispredicted branches would expose each read of the page table.
+    let mut items = ArrayVec::<_, CANDIDATES>::new();
+    for (keyspace, item) in &candidates {
+        let slot = keyspace.items.slabs.get(*item);
+        items.push(slot[..slot.len().min(ITEM_BYTES)].as_ptr_range());
     }
     items.iter().for_each(|item| prefetch_at(item.start));
     for item in &items {
