@@ -4,7 +4,7 @@ use super::{Keyspace, Shard};
 
 /// About 100 µs of work, in units of about 100 ns.
 const SLICE: isize = 1000;
-/// Free slots are left alone below this, or a fiftieth of the shard.
+/// Free slots are left alone below this, or 1/128 of the shard.
 const SPARE_ALLOWANCE_BYTES: usize = 256 << 10;
 
 /// How far a pass that moves frames down into the pools' holes has come.
@@ -59,7 +59,7 @@ impl Shard {
 
     fn spare_excess_bytes(&self, allowances: usize) -> usize {
         let spare_bytes: usize = self.keyspaces.iter().map(Keyspace::spare_bytes).sum();
-        spare_bytes.saturating_sub(SPARE_ALLOWANCE_BYTES.max(self.reported_bytes / 50) * allowances)
+        spare_bytes.saturating_sub(SPARE_ALLOWANCE_BYTES.max(self.reported_bytes / 128) * allowances)
     }
 
     fn free_some(&mut self) -> Option<isize> {
