@@ -59,7 +59,8 @@ impl Shard {
 
     fn spare_excess_bytes(&self, allowances: usize) -> usize {
         let spare_bytes: usize = self.keyspaces.iter().map(Keyspace::spare_bytes).sum();
-        spare_bytes.saturating_sub(SPARE_ALLOWANCE_BYTES.max(self.reported_bytes / 128) * allowances)
+        spare_bytes
+            .saturating_sub(SPARE_ALLOWANCE_BYTES.max(self.reported_bytes / 128) * allowances)
     }
 
     fn free_some(&mut self) -> Option<isize> {

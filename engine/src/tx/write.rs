@@ -24,23 +24,11 @@ impl From<Option<u64>> for Ttl {
 }
 
 impl Tx<'_> {
-    /// Makes a key hold a string, whatever it held. `event` is of the string class.
+    /// Makes a key hold a string, whatever it held.
     #[inline]
-    pub fn put(
-        &mut self,
-        key: Key<'_, impl Writable>,
-        bytes: &[u8],
-        ttl: Ttl,
-        event: &'static str,
-    ) {
+    pub fn put(&mut self, key: Key<'_, impl Writable>, bytes: &[u8], ttl: Ttl, event: Event) {
         let spot = self.visit(key);
-        self.replace(
-            spot,
-            &key,
-            NewValue::Packed(Kind::String, bytes),
-            ttl,
-            Event(Class::String, event),
-        );
+        self.replace(spot, &key, NewValue::Packed(Kind::String, bytes), ttl, event);
     }
 
     /// Replaces a key's string with what `change` makes of it, and keeps its deadline.

@@ -24,7 +24,7 @@ builtins! { Server;
     /// A replica describes itself, or acknowledges the stream.
     "REPLCONF"(options: ANY) => Local(configure), [Admin, NoScript];
     /// A replica asks for the stream from an offset, or else for a dump and the stream after it.
-    "PSYNC"(history: ONE, offset: ONE) => Exclusive(partial_sync), [Admin, NoMulti, NoScript];
+    "PSYNC"(history: ONE, offset: ONE, options: ANY) => Exclusive(partial_sync), [Admin, NoMulti, NoScript];
     /// Asks for a dump and the stream after it.
     "SYNC"() => Exclusive(|call, _, _| attach(call, None)), [Admin, NoMulti, NoScript];
     /// Waits until so many replicas have applied the earlier writes, and counts those that have.
@@ -121,6 +121,9 @@ fn configure(call: &mut Call, out: &mut Reply) -> Result<()> {
 
 fn partial_sync(call: &mut Call, _: &mut Session, _: &mut Reply) -> Result<()> {
     let args = call.args;
+    if args.len() > 2 {
+        return Err(Error::invalid("PSYNC takes no options here: there is no FAILOVER"));
+    }
     attach(call, Some((&args[0], parse_int(&args[1]).ok_or(Error::NotInteger)?)))
 }
 

@@ -94,6 +94,10 @@ fn writes_need_the_rights_that_they_need_in_redis() {
                 assert_ne!(ours.to_string(), "OK");
                 continue;
             }
+            // It changes the key's encoding, yet Redis asks for no right to write.
+            if command.starts_with("PFDEBUG ") {
+                continue;
+            }
             compared += usize::from(!theirs.is_error());
             if !theirs.is_error() && (ours.to_string() == "OK") != (theirs.to_string() == "OK") {
                 differing.push(format!("{command} with {rights}: {ours}"));

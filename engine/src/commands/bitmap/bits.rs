@@ -130,7 +130,9 @@ fn combine(
     let len = result.len();
     match len {
         0 => _ = tx.remove(destination),
-        1..=MAX_PACKED_BYTES => tx.put(destination, &result, Ttl::Clear, "set"),
+        1..=MAX_PACKED_BYTES => {
+            tx.put(destination, &result, Ttl::Clear, Event(Class::String, "set"))
+        }
         _ => tx.store(destination, Value::Large(Box::new(Str::from(result))), "set"),
     }
     Ok(len)

@@ -129,7 +129,7 @@ fn expire(
     args: Args,
     out: &mut Reply,
 ) -> Result<()> {
-    let expiry = fields::deadline_ms(time, unit, tx.now_ms(), command)
+    let expiry = fields::deadline_ms(time, unit, tx.now_ms(), command, tx.is_replaying())
         .map(|deadline_ms| Expiry::new(tx, deadline_ms));
     // Valkey takes several conditions, and sends them to its replicas.
     let takes_many = tx.is_replaying();

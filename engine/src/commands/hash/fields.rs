@@ -7,13 +7,17 @@ use crate::commands::prelude::*;
 const MAX_DEADLINE_MS: u64 = (1 << 46) - 1;
 
 /// Reads a time, and gives the deadline that it means to the command `name`.
-pub fn deadline_ms(time: &[u8], unit: Unit, now_ms: u64, name: &str) -> Result<u64> {
+/// One that is too late is an error, unless it `clamps`: Valkey takes those, and sends them to replicas.
+pub fn deadline_ms(time: &[u8], unit: Unit, now_ms: u64, name: &str, clamps: bool) -> Result<u64> {
     let time = number::parse_int(time).ok_or(Error::NotInteger)?;
     if time < 0 {
         return Err(Error::invalid("invalid expire time, must be >= 0"));
     }
     let deadline_ms = unit.deadline_ms(time, now_ms, name)?;
-    if deadline_ms > MAX_DEADLINE_MS { Err(invalid_time(name)) } else { Ok(deadline_ms) }
+    if deadline_ms > MAX_DEADLINE_MS && !clamps {
+        return Err(invalid_time(name));
+    }
+    Ok(deadline_ms.min(MAX_DEADLINE_MS))
 }
 
 /// The fields of a command that has no options.

@@ -19,13 +19,21 @@ struct Timing {
     /// The option that takes no time: `PERSIST` or `KEEPTTL`.
     word: &'static str,
     now_ms: u64,
+    is_replayed: bool,
     has_word: bool,
     deadline_ms: Option<u64>,
 }
 
 impl Timing {
     fn new(tx: &Tx, command: &'static str, word: &'static str) -> Self {
-        Self { command, word, now_ms: tx.now_ms(), has_word: false, deadline_ms: None }
+        Self {
+            command,
+            word,
+            now_ms: tx.now_ms(),
+            is_replayed: tx.is_replaying(),
+            has_word: false,
+            deadline_ms: None,
+        }
     }
 
     /// Takes such an option, if one is next.
@@ -42,7 +50,8 @@ impl Timing {
         }
         if let Some(unit) = unit {
             let time = args.pop().ok_or_else(|| Error::invalid("missing expire time"))?;
-            self.deadline_ms = Some(fields::deadline_ms(time, unit, self.now_ms, self.command)?);
+            self.deadline_ms =
+                Some(fields::deadline_ms(time, unit, self.now_ms, self.command, self.is_replayed)?);
         }
         self.has_word = unit.is_none();
         Ok(true)

@@ -75,7 +75,7 @@ fn restore(tx: &mut Tx, key: Key<Write>, ttl: &[u8], payload: &[u8], options: Ar
         }
         return Ok(());
     }
-    tx.insert(key, value, deadline_ms.into(), Event::generic("restore"));
+    tx.insert_anew(key, value, deadline_ms.into(), Event::generic("restore"));
     if let Some(frequency) = options.frequency.filter(|_| tx.eviction().is_lfu()) {
         tx.add_uses(key, frequency);
     }

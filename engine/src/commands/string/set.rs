@@ -24,6 +24,9 @@ commands! { String;
     "MSETEX" => set_many_with(pairs: CountedPairs) -> bool, [DenyOom];
 }
 
+const SET: Event = Event(Class::String, "set");
+const EXPIRE: Event = Event::generic("expire");
+
 /// When a write goes ahead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Condition<'a> {
@@ -80,18 +83,24 @@ impl<'a> Condition<'a> {
 /// Stores a string, and logs that in a form that means the same at any later time.
 #[inline]
 pub fn set(tx: &mut Tx, key: Key<impl Writable>, value: &[u8], ttl: Ttl) {
+    set_reporting(tx, key, value, ttl, [SET, EXPIRE]);
+}
+
+/// `events` are those of a key that gets a deadline, in their order.
+#[inline]
+fn set_reporting(tx: &mut Tx, key: Key<impl Writable>, value: &[u8], ttl: Ttl, events: [Event; 2]) {
     if matches!(ttl, Ttl::At(deadline_ms) if tx.is_past(deadline_ms)) {
         if tx.remove(key) {
             tx.log_as(&[b"DEL", &key]);
         }
         return;
     }
-    tx.put(key, value, ttl, "set");
+    tx.put(key, value, ttl, if matches!(ttl, Ttl::At(_)) { events[0] } else { SET });
     match ttl {
         Ttl::Clear => tx.log_as(&[b"SET", &key, value]),
         Ttl::Keep => tx.log_as(&[b"SET", &key, value, b"KEEPTTL"]),
         Ttl::At(deadline_ms) => {
-            tx.notify(Event::generic("expire"), &key);
+            tx.notify(events[1], &key);
             if tx.is_logging() {
                 tx.log_as(&[b"SET", &key, value, b"PXAT", &Text::int(deadline_ms)]);
             }
@@ -124,8 +133,13 @@ fn set_command(
 ) -> Result<()> {
     let (mut condition, mut expiry, mut returns_old) =
         (Condition::Always, Expiry::default(), false);
+    let mut comparison = Condition::Always;
     while !options.is_empty() {
         if let Some(new) = options.choose(Condition::PRESENCE) {
+            // Redis takes `NX` and `XX` after a comparison, though not before one.
+            if matches!(condition, Condition::Equal(_) | Condition::Unequal(_)) {
+                comparison = std::mem::replace(&mut condition, Condition::Always);
+            }
             condition.replace(new)?;
         } else if let Some(new) = Condition::take_comparison(&mut options)? {
             condition.replace(new)?;
@@ -141,7 +155,7 @@ fn set_command(
     if returns_old {
         out.value(tx.read::<Str>(key)?);
     }
-    let stored = set_if(tx, key, value, condition, ttl)?;
+    let stored = condition.holds(tx, key)? && set_if(tx, key, value, comparison, ttl)?;
     if !returns_old {
         out.value(stored.then_some(()));
     }
@@ -203,7 +217,7 @@ fn set_all_if<'a>(
     }
     for (key, value) in pairs {
         let ttl = plan.draw(tx);
-        set(tx, key, value, ttl);
+        set_reporting(tx, key, value, ttl, [EXPIRE, SET]);
     }
     Ok(true)
 }
