@@ -24,7 +24,7 @@ const JUNK: [&str; 17] = [
     "9223372036854775807",
     "9223372036854775808",
     "-9223372036854775808",
-    "99999999999999999999999",
+    "10000000000000000000000",
 ];
 
 /// Changes one thing. Keys stay, so that each keeps holding what its family expects of it.

@@ -19,6 +19,9 @@ fn portable(server: &Server) -> Contents {
         while bytes.pop_if(|byte| *byte == 0).is_some() {}
         !bytes.is_empty()
     });
+    // Valkey keeps later deadlines for fields than Redis and Evenkeel can.
+    let of_fields = contents.0.values_mut().flat_map(|entry| &mut entry.deadlines_ms[1..]);
+    of_fields.for_each(|deadline_ms| *deadline_ms = (*deadline_ms).min((1 << 46) - 1));
     for entry in contents.0.values_mut().filter(|entry| entry.kind == "stream") {
         entry.value.visit(&mut |value| {
             let Value::Array(fields) = value else { return };

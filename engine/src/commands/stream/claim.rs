@@ -103,7 +103,7 @@ impl<'a> Claim<'a> {
             None if self.force => 1,
             _ => return Outcome::Left,
         };
-        let count = self.count.unwrap_or(before.wrapping_add(u64::from(!self.just_id)));
+        let count = self.count.unwrap_or(if self.just_id { before } else { one_more(before) });
         group.assign(id, self.consumer, self.time_ms, count);
         group.set_active(self.consumer, Some(self.now_ms));
         self.affected.push(id);
@@ -225,4 +225,9 @@ fn auto_claim(
     found.ok_or_else(missing)?;
     claim.finish(&mut stream, &key, name);
     Ok(())
+}
+
+/// A count of deliveries stops at the largest integer that a reply can hold.
+pub(super) fn one_more(count: u64) -> u64 {
+    count.saturating_add(1).min(i64::MAX as u64)
 }

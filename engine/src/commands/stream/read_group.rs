@@ -143,7 +143,12 @@ fn redeliver(
             out.null_array();
             continue;
         };
-        group.assign(id, reading.consumer, now_ms, group.pending()[&id].count.wrapping_add(1));
+        group.assign(
+            id,
+            reading.consumer,
+            now_ms,
+            super::claim::one_more(group.pending()[&id].count),
+        );
         note(id);
         count += 1;
         out.value(entry);
