@@ -5,7 +5,9 @@ use std::ops::Range;
 use crate::value::framed::{self, End, Frames};
 
 /// The size of a full chunk. Only an element that is alone makes one larger.
-pub const CHUNK_BYTES: usize = 4096;
+///
+/// Not a whole page, for each of which jemalloc would keep a record of its own.
+pub const CHUNK_BYTES: usize = 3584;
 /// Chunks are split to this size, and neither joined nor regrown past it, so none flaps.
 const ROOMY_BYTES: usize = CHUNK_BYTES * 3 / 4;
 /// What the allocator keeps beside each allocation.
