@@ -4,10 +4,10 @@ use std::io::{ErrorKind, Read, Write};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use socket2::Socket;
 
 use crate::interrupt;
 use crate::resp::{self, Inbox, Token};
+use crate::stream::Stream;
 
 /// How long a server may keep anyone waiting before it counts as hung.
 pub const PATIENCE: Duration = Duration::from_secs(90);
@@ -22,18 +22,18 @@ pub enum Reply {
 }
 
 pub struct Client {
-    socket: Socket,
+    stream: Stream,
     inbox: Inbox,
 }
 
 impl Client {
-    pub fn new(socket: Socket) -> Result<Self> {
-        socket.set_read_timeout(Some(Duration::from_millis(200)))?;
-        Ok(Self { socket, inbox: Inbox::default() })
+    pub fn new(stream: Stream) -> Result<Self> {
+        stream.socket.set_read_timeout(Some(Duration::from_millis(200)))?;
+        Ok(Self { stream, inbox: Inbox::default() })
     }
 
-    pub fn into_socket(self) -> Socket {
-        self.socket
+    pub fn into_stream(self) -> Stream {
+        self.stream
     }
 
     /// Runs one command. An error reply is an `Err`.
@@ -44,7 +44,8 @@ impl Client {
     }
 
     pub fn send(&mut self, requests: &[u8]) -> Result<()> {
-        Ok(self.socket.write_all(requests)?)
+        self.stream.write_all(requests)?;
+        Ok(self.stream.flush()?)
     }
 
     pub fn receive(&mut self) -> Result<Reply> {
@@ -72,7 +73,7 @@ impl Client {
 
     fn read(&mut self) -> Result<()> {
         interrupt::check()?;
-        match self.socket.read(self.inbox.spare()) {
+        match self.stream.read(self.inbox.spare()) {
             Ok(0) => bail!("the server closed the connection"),
             Ok(count) => self.inbox.filled(count),
             Err(error)

@@ -7,25 +7,29 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use socket2::Socket;
 
-use crate::client::Client;
+use crate::client::{Client, PATIENCE};
+use crate::stream::{Stream, Trust};
 
 #[derive(Clone)]
 pub enum Address {
     Tcp(String, u16),
+    Tls(String, u16, Trust),
     Unix(PathBuf),
 }
 
 impl Address {
-    fn open(&self) -> std::io::Result<Socket> {
+    fn open(&self) -> Result<Stream> {
+        let tcp = |host: &str, port: u16| {
+            let stream = TcpStream::connect((host, port))?;
+            stream.set_nodelay(true)?;
+            stream.set_read_timeout(Some(PATIENCE))?;
+            anyhow::Ok(stream.into())
+        };
         match self {
-            Self::Tcp(host, port) => {
-                let stream = TcpStream::connect((host.as_str(), *port))?;
-                stream.set_nodelay(true)?;
-                Ok(stream.into())
-            }
-            Self::Unix(path) => Ok(UnixStream::connect(path)?.into()),
+            Self::Tcp(host, port) => Ok(Stream::plain(tcp(host, *port)?)),
+            Self::Tls(host, port, trust) => Stream::encrypted(tcp(host, *port)?, trust, host),
+            Self::Unix(path) => Ok(Stream::plain(UnixStream::connect(path)?.into())),
         }
     }
 }
@@ -33,7 +37,7 @@ impl Address {
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Tcp(host, port) => write!(f, "{host} port {port}"),
+            Self::Tcp(host, port) | Self::Tls(host, port, _) => write!(f, "{host} port {port}"),
             Self::Unix(path) => path.display().fmt(f),
         }
     }
@@ -50,9 +54,9 @@ pub struct Endpoint {
 impl Endpoint {
     /// A connection that the server has accepted and answered.
     pub fn connect(&self) -> Result<Client> {
-        let socket =
+        let stream =
             self.address.open().with_context(|| format!("cannot connect to {}", self.address))?;
-        let mut client = Client::new(socket)?;
+        let mut client = Client::new(stream)?;
         match (&self.user, &self.password) {
             (Some(user), Some(password)) => client.call(&["AUTH", user, password])?,
             (None, Some(password)) => client.call(&["AUTH", password])?,

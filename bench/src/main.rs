@@ -8,6 +8,7 @@ mod load;
 mod resp;
 mod run;
 mod shape;
+mod stream;
 mod usage;
 mod workload;
 

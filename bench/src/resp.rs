@@ -11,7 +11,7 @@ pub enum Token<'a> {
     Integer(i64),
     Bulk(&'a [u8]),
     Null,
-    /// An array, set or map with this many members; a map's pair counts as two.
+    /// An array, set, push or map with this many members; a map's pair counts as two.
     Aggregate(usize),
 }
 
@@ -43,9 +43,9 @@ pub fn token(input: &[u8]) -> Result<Option<(Token<'_>, usize)>> {
         b'-' => Token::Error(line),
         b':' => Token::Integer(integer(line).ok_or_else(|| malformed(input))?),
         b'_' => Token::Null,
-        b'*' | b'~' => Token::Aggregate(length()?),
+        b'*' | b'~' | b'>' => Token::Aggregate(length()?),
         b'%' => Token::Aggregate(2 * length()?),
-        b'>' | b'|' => bail!("push messages and attributes are not supported"),
+        b'|' => bail!("attributes are not supported"),
         _ => return Err(malformed(input)),
     };
     Ok(Some((token, header_len)))

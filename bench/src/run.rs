@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use crate::endpoint::{Address, Endpoint};
 use crate::load::{Latencies, Load, Outcome, Pace, Until};
 use crate::shape::{self, Shape};
+use crate::stream::Trust;
 use crate::usage;
 use crate::workload::{Data, Order, Workload};
 
@@ -35,6 +36,9 @@ pub struct Options {
     /// The server's Unix socket
     #[arg(short, long, conflicts_with_all = ["host", "port"])]
     socket: Option<PathBuf>,
+    /// Speak TLS, and trust the certificate in this PEM file
+    #[arg(long, value_name = "FILE", conflicts_with = "socket")]
+    tls_ca: Option<PathBuf>,
     /// User to log in as
     #[arg(long, requires = "password")]
     user: Option<String>,
@@ -80,7 +84,7 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let mut workload = options.workload()?;
-    let endpoint = options.endpoint();
+    let endpoint = options.endpoint()?;
     let mut load =
         Load::connect(&endpoint, options.shape.connections, &endpoint.address.to_string())?;
     if options.commands.is_empty() && !options.no_fill {
@@ -107,13 +111,15 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 impl Options {
-    fn endpoint(&self) -> Endpoint {
-        let address = match &self.socket {
-            Some(path) => Address::Unix(path.clone()),
-            None => Address::Tcp(self.host.clone(), self.port.unwrap_or_default()),
+    fn endpoint(&self) -> Result<Endpoint> {
+        let (host, port) = (self.host.clone(), self.port.unwrap_or_default());
+        let address = match (&self.socket, &self.tls_ca) {
+            (Some(path), _) => Address::Unix(path.clone()),
+            (None, Some(authority)) => Address::Tls(host, port, Trust::read(authority)?),
+            (None, None) => Address::Tcp(host, port),
         };
         let (user, password) = (self.user.clone(), self.password.clone());
-        Endpoint { address, user, password, resp3: self.shape.resp3 }
+        Ok(Endpoint { address, user, password, resp3: self.shape.resp3 })
     }
 
     fn workload(&self) -> Result<Workload> {

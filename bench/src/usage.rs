@@ -17,6 +17,36 @@ pub fn cpu_seconds(pid: Pid) -> Result<f64> {
     read().with_context(|| format!("cannot read the CPU time of process {pid}"))
 }
 
+/// Counts a process's CPU time from now on.
+pub struct Meter {
+    pid: Pid,
+    seconds: f64,
+    ticks: [f64; 2],
+}
+
+#[derive(Clone, Copy)]
+pub struct CpuTime {
+    pub seconds: f64,
+    /// Coarse: the kernel samples it some hundred times a second.
+    pub kernel_percent: f64,
+}
+
+impl Meter {
+    pub fn start(pid: Pid) -> Result<Self> {
+        const USER_FIELD: usize = 14;
+        const SYSTEM_FIELD: usize = 15;
+        let ticks = [stat_field(pid, USER_FIELD)?, stat_field(pid, SYSTEM_FIELD)?];
+        Ok(Self { pid, seconds: cpu_seconds(pid)?, ticks })
+    }
+
+    pub fn read(&self) -> Result<CpuTime> {
+        let now = Self::start(self.pid)?;
+        let [user, system] = [0, 1].map(|mode| now.ticks[mode] - self.ticks[mode]);
+        let kernel_percent = 100.0 * system / (user + system).max(1.0);
+        Ok(CpuTime { seconds: now.seconds - self.seconds, kernel_percent })
+    }
+}
+
 fn children(parent: Pid) -> Result<Vec<Pid>> {
     const PARENT_FIELD: usize = 4;
     let pids = fs::read_dir("/proc")?

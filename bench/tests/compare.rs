@@ -30,9 +30,21 @@ fn redis_gives_the_expected_replies_in_both_protocols() {
         let Some((report, succeeded)) = compare(&[flags, &scenarios].concat()) else { return };
         assert!(succeeded, "{}", report["failures"]);
         for row in report["rows"].as_array().unwrap() {
-            assert!(row["servers"]["Redis"]["median"].as_f64().unwrap() > 0.0, "{row}");
+            assert!(row["cells"][0]["median"].as_f64().unwrap() > 0.0, "{row}");
         }
     }
+}
+
+#[test]
+fn a_seed_decides_the_shapes_of_the_sweep() {
+    let names = |seed: &str| {
+        let (report, succeeded) = compare(&["sweep", "--only=redis", "--rows=hashes,TLS", seed])?;
+        assert!(succeeded, "{}", report["failures"]);
+        Some(report["rows"].as_array()?.iter().map(|row| row["name"].clone()).collect::<Vec<_>>())
+    };
+    let Some(first) = names("--seed=1") else { return };
+    assert_eq!(names("--seed=1").unwrap(), first);
+    assert_ne!(names("--seed=2").unwrap(), first);
 }
 
 #[test]
@@ -42,7 +54,7 @@ fn a_server_that_does_not_start_fails_the_run_but_not_the_others() {
     let Some((report, succeeded)) = compare(&arguments) else { return };
     assert!(!succeeded);
     let [row] = &report["rows"].as_array().unwrap()[..] else { panic!("{report}") };
-    assert!(row["servers"]["Evenkeel"]["median"].is_null() && row["met"].is_null());
-    assert!(row["servers"]["Redis"]["median"].is_f64());
+    assert!(row["cells"][0]["median"].is_null() && row["met"].is_null());
+    assert!(row["cells"][1]["median"].is_f64());
     assert!(report["failures"][0].as_str().unwrap().contains("exit status: 1"));
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::options::Product;
-use super::report::Cell;
+use super::record::{Cell, Record, Sample};
 use super::row::Row;
 use super::server::{Entrant, Server};
 use super::session::Session;
@@ -45,28 +45,28 @@ impl<'a> Fleet<'a> {
     }
 
     /// Reports the medians of several turns, each of which gives a figure for every row.
-    pub fn measure<const N: usize>(
+    pub fn measure<const N: usize, S: Into<Sample>>(
         &mut self,
         rows: [Row; N],
-        turn: impl FnMut(&mut Server) -> Result<[f64; N]>,
+        turn: impl FnMut(&mut Server) -> Result<[S; N]>,
     ) -> Result<()> {
         self.take_turns(self.session.rounds(), rows, turn)
     }
 
     /// For a turn that takes long, or leaves the server changed.
-    pub fn measure_once<const N: usize>(
+    pub fn measure_once<const N: usize, S: Into<Sample>>(
         &mut self,
         rows: [Row; N],
-        turn: impl FnMut(&mut Server) -> Result<[f64; N]>,
+        turn: impl FnMut(&mut Server) -> Result<[S; N]>,
     ) -> Result<()> {
         self.take_turns(1, rows, turn)
     }
 
-    fn take_turns<const N: usize>(
+    fn take_turns<const N: usize, S: Into<Sample>>(
         &mut self,
         rounds: u32,
         rows: [Row; N],
-        mut turn: impl FnMut(&mut Server) -> Result<[f64; N]>,
+        mut turn: impl FnMut(&mut Server) -> Result<[S; N]>,
     ) -> Result<()> {
         if !self.session.selects(&rows)? || self.entrants.is_empty() {
             return Ok(());
@@ -79,25 +79,21 @@ impl<'a> Fleet<'a> {
                 let figures = turn(server).map_err(|error| server.explain(error));
                 let what = format!("{}, {}", rows[0].name, server.entrant.name);
                 match tolerate(self.session, &what, figures)? {
-                    Some(figures) => turns.push(figures),
+                    Some(figures) => turns.push(figures.map(Into::<Sample>::into)),
                     None => *result = None,
                 }
             }
         }
-        for (index, row) in rows.iter().enumerate().filter(|(_, row)| self.session.wants(row)) {
-            let cells =
-                self.entrants.iter().zip(&results).enumerate().map(|(place, (entrant, turns))| {
-                    Cell {
-                        server: &entrant.name,
-                        is_subject: place == 0 && entrant.product == Product::Evenkeel,
-                        samples: turns.iter().flatten().map(|figures| figures[index]).collect(),
-                    }
-                });
-            self.session.report.borrow_mut().add(
-                self.session.scenario,
-                row,
-                &cells.collect::<Vec<_>>(),
-            )?;
+        let (scenario, has_subject) =
+            (self.session.scenario, self.entrants[0].product == Product::Evenkeel);
+        for (index, row) in rows.into_iter().enumerate().filter(|(_, row)| self.session.wants(row))
+        {
+            let cells = self.entrants.iter().zip(&results).map(|(entrant, turns)| {
+                let samples = turns.iter().flatten().map(|samples| samples[index].clone());
+                Cell::new(entrant.name.clone(), samples.collect())
+            });
+            let record = Record::new(scenario.name, row, cells.collect(), has_subject);
+            self.session.report.borrow_mut().add(scenario, record)?;
         }
         Ok(())
     }

@@ -1,11 +1,14 @@
 //! `evenkeel-bench compare`: Evenkeel beside Redis and Valkey, in one run.
 
+mod certificate;
 mod child;
 mod cpus;
 mod disk_image;
 mod fleet;
+mod markdown;
 mod options;
 mod probe;
+mod record;
 mod report;
 mod row;
 mod scenarios;
@@ -18,6 +21,7 @@ use anyhow::{Result, ensure};
 
 use crate::interrupt;
 pub use options::Options;
+use record::Results;
 use session::Session;
 
 pub fn compare(options: Options) -> Result<()> {
@@ -32,10 +36,10 @@ pub fn compare(options: Options) -> Result<()> {
         if let Err(error) = result {
             session.report.borrow_mut().fail(scenario.name, &error);
         }
+        session.report.borrow().close(scenario)?;
     }
-    let report = session.report.borrow();
-    report.save()?;
-    ensure!(report.failures() == 0, "{} of the measurements failed", report.failures());
-    ensure!(session.options.list || !report.is_empty(), "no row was measured; --list names them");
+    let Results { rows, failures, .. } = &session.report.borrow().results;
+    ensure!(failures.is_empty(), "{} of the measurements failed", failures.len());
+    ensure!(session.options.list || !rows.is_empty(), "no row was measured; --list names them");
     Ok(())
 }

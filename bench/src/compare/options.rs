@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use clap::{Args, ValueEnum, value_parser};
 
 use super::scenarios;
+use super::server::Transport;
 use crate::shape::{self, Shape};
 
 #[derive(Clone, Copy, PartialEq, Debug, ValueEnum)]
@@ -81,7 +82,10 @@ pub struct Options {
     pub dir: PathBuf,
     /// Connect through Unix sockets
     #[arg(long, help_heading = "Servers")]
-    pub unix: bool,
+    unix: bool,
+    /// Connect through TLS
+    #[arg(long, help_heading = "Servers", conflicts_with = "unix")]
+    tls: bool,
 
     #[command(flatten, next_help_heading = "Load")]
     pub shape: Shape,
@@ -106,6 +110,14 @@ impl Options {
         std::fs::metadata(&path)
             .with_context(|| format!("{product:?} is not at {}", path.display()))?;
         Ok(std::path::absolute(path)?)
+    }
+
+    pub fn transport(&self) -> Transport {
+        match (self.unix, self.tls) {
+            (true, _) => Transport::Unix,
+            (_, true) => Transport::Tls,
+            _ => Transport::Tcp,
+        }
     }
 
     pub fn extra_flags(&self, product: Product) -> Result<Vec<String>> {

@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
+use super::record::Sample;
 use super::server::Server;
 use crate::client::Client;
 use crate::load::{Load, Outcome, Pace, Until};
-use crate::usage;
+use crate::usage::{self, CpuTime, Meter};
 use crate::workload::{Data, Workload};
 
 /// The keys that `key:{key}` names are this long.
@@ -19,7 +20,26 @@ pub const KEY_BYTES: usize = 16;
 pub struct Throughput {
     pub per_second: f64,
     pub per_cpu_second: f64,
+    kernel_percent: f64,
+    /// With those of the warm-up.
     pub requests: f64,
+}
+
+impl Throughput {
+    pub fn new(requests: u64, elapsed: Duration, cpu: CpuTime) -> Self {
+        let requests = requests as f64;
+        Self {
+            per_second: requests / elapsed.as_secs_f64(),
+            per_cpu_second: requests / cpu.seconds,
+            kernel_percent: cpu.kernel_percent,
+            requests,
+        }
+    }
+
+    /// Requests per CPU-second, with the kernel's share.
+    pub fn efficiency(self) -> Sample {
+        Sample { kernel_percent: Some(self.kernel_percent), ..self.per_cpu_second.into() }
+    }
 }
 
 impl Server {
@@ -34,9 +54,10 @@ impl Server {
 
     /// Gives every key a value.
     pub fn fill_strings(&mut self, data: Data) -> Result<()> {
-        const PAIRS: usize = 16;
-        let template = format!("MSET{} => ok", " key:{key} {value}".repeat(PAIRS));
-        self.fill(&template, data, data.keys.div_ceil(PAIRS as u64))?;
+        // One MSET for many keys is quicker, unless they are large.
+        let pairs = if data.value_bytes < 4096 { 16 } else { 1 };
+        let template = format!("MSET{} => ok", " key:{key} {value}".repeat(pairs));
+        self.fill(&template, data, data.keys.div_ceil(pairs as u64))?;
         self.expect_keys(data.keys)
     }
 
@@ -57,19 +78,15 @@ impl Server {
         let mut run =
             |length| load.run(workload, Pace::Closed { pipeline }, Until::Elapsed(length));
         let warm_up = run(turn / 10)?.without_errors()?;
-        let cpu_before = usage::cpu_seconds(self.pid())?;
+        let meter = Meter::start(self.pid())?;
         let outcome = run(turn)?.without_errors()?;
-        let cpu_seconds = usage::cpu_seconds(self.pid())? - cpu_before;
+        let measured = Throughput::new(outcome.requests(), outcome.elapsed, meter.read()?);
         ensure!(
             outcome.misses == 0,
             "{} replies were null, though the data was loaded",
             outcome.misses
         );
-        Ok(Throughput {
-            per_second: outcome.per_second(),
-            per_cpu_second: outcome.requests() as f64 / cpu_seconds,
-            requests: (warm_up.requests() + outcome.requests()) as f64,
-        })
+        Ok(Throughput { requests: measured.requests + warm_up.requests() as f64, ..measured })
     }
 
     /// An open loop with nothing else going on.

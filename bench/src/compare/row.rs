@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-#[derive(Clone, Copy)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Unit {
     PerCpuSecond,
     PerSecond,
@@ -41,11 +43,16 @@ impl Unit {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Goal {
     None,
     /// At least this many times better than the better peer.
     Ratio(f64),
+    /// A ratio for each such row, and one for their geometric mean.
+    Pooled {
+        each: f64,
+        mean: f64,
+    },
     /// In the row's unit, whatever the peers do.
     AtMost(f64),
 }
@@ -54,12 +61,15 @@ impl fmt::Display for Goal {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::None => Ok(()),
-            Self::Ratio(ratio) => write!(f, "{}x", (ratio * 100.0).round() / 100.0),
+            Self::Ratio(ratio) | Self::Pooled { each: ratio, .. } => {
+                write!(f, "{}x", (ratio * 100.0).round() / 100.0)
+            }
             Self::AtMost(limit) => write!(f, "at most {limit}"),
         }
     }
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Row {
     pub name: String,
     pub unit: Unit,
@@ -88,7 +98,9 @@ impl Row {
     pub fn is_met(&self, ours: f64, peers: &[f64]) -> Option<bool> {
         match self.goal {
             Goal::None => None,
-            Goal::Ratio(goal) => Some(self.ratio(ours, peers)? >= goal),
+            Goal::Ratio(goal) | Goal::Pooled { each: goal, .. } => {
+                Some(self.ratio(ours, peers)? >= goal)
+            }
             Goal::AtMost(limit) => Some(ours <= limit),
         }
     }

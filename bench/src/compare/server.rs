@@ -11,12 +11,20 @@ use nix::unistd::Pid;
 use tempfile::{NamedTempFile, TempDir};
 
 use super::child::Child;
-use super::cpus;
 use super::options::Product;
+use super::{certificate, cpus};
 use crate::client::{Client, PATIENCE};
 use crate::endpoint::{Address, Endpoint};
 use crate::interrupt;
 use crate::shape::Shape;
+use crate::stream::Trust;
+
+#[derive(Clone, Copy)]
+pub enum Transport {
+    Tcp,
+    Tls,
+    Unix,
+}
 
 /// All that it takes to start a server.
 #[derive(Clone)]
@@ -30,7 +38,7 @@ pub struct Entrant {
     /// The user's flags, which replace settings of the same name.
     pub extra_flags: Vec<String>,
     pub parent_dir: PathBuf,
-    pub unix: bool,
+    pub transport: Transport,
     pub shape: Shape,
 }
 
@@ -42,18 +50,29 @@ impl Entrant {
 
     pub fn start(&self) -> Result<Server> {
         let dir = scratch_dir(&self.parent_dir)?;
-        let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
+        let port = free_port()?;
         let mut entrant = self.clone().with("bind", Ipv4Addr::LOCALHOST).with("port", port);
         entrant = entrant.with("dir", dir.path().display());
         if self.product == Product::Evenkeel {
             entrant = entrant.with("shards", self.cpus.len()).with("cpus", cpus::list(&self.cpus));
         }
-        let mut address = Address::Tcp(Ipv4Addr::LOCALHOST.to_string(), port);
-        if self.unix {
-            let path = dir.path().join("socket");
-            entrant = entrant.with("unixsocket", path.display());
-            address = Address::Unix(path);
-        }
+        let host = Ipv4Addr::LOCALHOST.to_string();
+        let address = match self.transport {
+            Transport::Tcp => Address::Tcp(host, port),
+            Transport::Tls => {
+                let (pem, tls_port) = (certificate::make_in(dir.path())?, free_port()?);
+                entrant = entrant.with("tls-port", tls_port).with("tls-auth-clients", "no");
+                entrant = entrant
+                    .with("tls-cert-file", pem.display())
+                    .with("tls-key-file", pem.display());
+                Address::Tls(host, tls_port, Trust::read(&pem)?)
+            }
+            Transport::Unix => {
+                let path = dir.path().join("socket");
+                entrant = entrant.with("unixsocket", path.display());
+                Address::Unix(path)
+            }
+        };
         let endpoint = Endpoint { address, user: None, password: None, resp3: self.shape.resp3 };
         // Not in the server's directory, which may get frozen.
         let log = NamedTempFile::new()?;
@@ -146,6 +165,10 @@ impl Server {
             _ => error,
         }
     }
+}
+
+fn free_port() -> Result<u16> {
+    Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port())
 }
 
 fn last_lines(log: &NamedTempFile) -> Result<String> {

@@ -49,6 +49,15 @@ impl Session {
         self.fleet(|_| Ok(()))
     }
 
+    /// Gives Evenkeel a second CPU, and leaves a peer as it is.
+    pub fn on_two_shards(&self, entrant: Entrant) -> Entrant {
+        let second = *self.cpus.servers.get(1).unwrap_or(&self.cpus.spare);
+        match entrant.product {
+            Product::Evenkeel => Entrant { cpus: vec![self.cpus.servers[0], second], ..entrant },
+            _ => entrant,
+        }
+    }
+
     /// Whether to measure any of these rows. Under `--list`, names them instead.
     pub fn selects(&self, rows: &[Row]) -> Result<bool> {
         if self.options.list {
@@ -90,7 +99,7 @@ fn entrant(product: Product, options: &Options, cpus: &Cpus) -> Result<Entrant> 
         settings: [("save", String::new()), ("appendonly", "no".into())].into(),
         extra_flags: options.extra_flags(product)?,
         parent_dir: options.dir.clone(),
-        unix: options.unix,
+        transport: options.transport(),
         shape: options.shape.clone(),
     };
     // The peers' best settings for this data: values are random, and there is only one replica.

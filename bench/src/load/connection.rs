@@ -1,18 +1,18 @@
 //! One non-blocking connection, and the requests that it has in flight.
 
 use std::collections::VecDeque;
-use std::io::{ErrorKind, Read};
+use std::io::{self, ErrorKind, Read, Write};
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
-use socket2::Socket;
 
 use super::Outcome;
 use crate::resp::{Inbox, Token};
+use crate::stream::Stream;
 use crate::workload::{Request, Workload};
 
 pub struct Connection {
-    socket: Socket,
+    stream: Stream,
     output: Vec<u8>,
     sent_bytes: usize,
     inbox: Inbox,
@@ -23,10 +23,10 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub fn new(socket: Socket) -> Result<Self> {
-        socket.set_nonblocking(true)?;
+    pub fn new(stream: Stream) -> Result<Self> {
+        stream.socket.set_nonblocking(true)?;
         Ok(Self {
-            socket,
+            stream,
             output: Vec::new(),
             sent_bytes: 0,
             inbox: Inbox::default(),
@@ -53,17 +53,22 @@ impl Connection {
 
     /// Sends as much as the socket takes.
     pub fn flush(&mut self) -> Result<()> {
-        while self.unsent_bytes() > 0 {
-            match self.socket.send(&self.output[self.sent_bytes..]) {
-                Ok(count) => self.sent_bytes += count,
-                Err(error) if error.kind() == ErrorKind::WouldBlock => break,
-                Err(error) => return Err(error).context("cannot send to the server"),
-            }
+        if let Err(error) = self.write_output()
+            && error.kind() != ErrorKind::WouldBlock
+        {
+            return Err(error).context("cannot send to the server");
         }
         if self.sent_bytes >= self.unsent_bytes() {
             self.output.drain(..std::mem::take(&mut self.sent_bytes));
         }
         Ok(())
+    }
+
+    fn write_output(&mut self) -> io::Result<()> {
+        while self.unsent_bytes() > 0 {
+            self.sent_bytes += self.stream.write(&self.output[self.sent_bytes..])?;
+        }
+        self.stream.flush()
     }
 
     /// Takes in all that has arrived, and returns the number of requests that it answers.
@@ -72,7 +77,7 @@ impl Connection {
         loop {
             let spare = self.inbox.spare();
             let room = spare.len();
-            let count = match self.socket.read(spare) {
+            let count = match self.stream.read(spare) {
                 Ok(0) => bail!("the server closed a connection"),
                 Ok(count) => count,
                 Err(error) if error.kind() == ErrorKind::WouldBlock => break,
@@ -81,7 +86,7 @@ impl Connection {
             self.inbox.filled(count);
             self.scan(epoch.elapsed().as_nanos() as u64, outcome)?;
             // A short read has emptied the socket; asking again would cost a system call.
-            if count < room {
+            if count < room && self.stream.reads_all_at_once() {
                 break;
             }
         }

@@ -49,9 +49,9 @@ impl Load {
             | EpollFlags::EPOLLRDHUP
             | EpollFlags::EPOLLET;
         let connect = |index: u32| {
-            let socket = endpoint.connect()?.into_socket();
-            epoll.add(&socket, EpollEvent::new(interest, index.into()))?;
-            Connection::new(socket)
+            let stream = endpoint.connect()?.into_stream();
+            epoll.add(&stream.socket, EpollEvent::new(interest, index.into()))?;
+            Connection::new(stream)
         };
         let connections = (0..connections).map(connect).collect::<Result<_>>()?;
         Ok(Self { epoll, connections, server_name: server_name.into() })

@@ -1,6 +1,9 @@
 //! The scenarios. Each states its rows, their goals, and how one server's turn is measured.
 
+mod cases;
+mod catalogue;
 mod collections;
+mod cross_shard;
 mod disk;
 mod eviction;
 mod families;
@@ -9,6 +12,8 @@ mod memory;
 mod replication;
 mod snapshot;
 mod stalls;
+mod stock;
+mod sweep;
 mod throughput;
 
 use anyhow::Result;
@@ -25,7 +30,7 @@ pub struct Scenario {
 }
 
 macro_rules! scenarios {
-    ($($name:literal => $run:path, $about:literal;)*) => {
+    ($($name:literal => $run:expr, $about:literal;)*) => {
         pub static ALL: &[Scenario] = &[$(Scenario { name: $name, about: $about, run: $run }),*];
     };
 }
@@ -33,6 +38,10 @@ macro_rules! scenarios {
 scenarios! {
     "throughput" => throughput::pipelines, "GET and SET without a log";
     "shards" => throughput::shards, "Evenkeel on two shards against one";
+    "tls" => throughput::tls, "GET and SET through TLS";
+    "cross-shard" => cross_shard::cross_shard, "Commands that span two shards, at pipeline 32";
+    "sweep" => sweep::sweep, "Every family of commands at pipeline 32, on shapes drawn from the seed";
+    "redis-benchmark" => stock::redis_benchmark, "The same servers under Redis's own load generator, at pipeline 32";
     "memory" => memory::strings, "Resident bytes per key, beyond key and value";
     "size-shift" => eviction::size_shift, "Under maxmemory, values of 40, 1,000, 9,000 and 100 bytes in turn";
     "misses" => eviction::misses, "A look-aside cache under Zipf load, at equal resident memory";
@@ -42,14 +51,14 @@ scenarios! {
     "flood" => disk::flood, "30,000 requests a second, half writes, while another process floods the disk";
     "snapshot" => snapshot::snapshot, "30,000 requests a second, half writes, during a snapshot; then a save and a load";
     "strings" => families::strings, "String, key and transaction commands at pipeline 32";
-    "hashes" => families::hashes, "Hash commands at pipeline 32";
-    "lists" => families::lists, "List commands at pipeline 32";
-    "sets" => families::sets, "Set commands at pipeline 32";
-    "sorted-sets" => families::sorted_sets, "Sorted set commands at pipeline 32";
-    "streams" => families::streams, "Stream commands at pipeline 32";
-    "bitmaps" => families::bitmaps, "Bitmap commands at pipeline 32";
-    "hyperloglog" => families::hyperloglog, "HyperLogLog commands at pipeline 32";
-    "geo" => families::geo, "Geo commands at pipeline 32";
+    "hashes" => |session| families::collections(session, &catalogue::HASHES), "Hash commands at pipeline 32";
+    "lists" => |session| families::collections(session, &catalogue::LISTS), "List commands at pipeline 32";
+    "sets" => |session| families::collections(session, &catalogue::SETS), "Set commands at pipeline 32";
+    "sorted-sets" => |session| families::collections(session, &catalogue::SORTED_SETS), "Sorted set commands at pipeline 32";
+    "streams" => |session| families::collections(session, &catalogue::STREAMS), "Stream commands at pipeline 32";
+    "bitmaps" => |session| families::collections(session, &catalogue::BITMAPS), "Bitmap commands at pipeline 32";
+    "hyperloglog" => |session| families::collections(session, &catalogue::HYPERLOGLOG), "HyperLogLog commands at pipeline 32";
+    "geo" => |session| families::collections(session, &catalogue::GEO), "Geo commands at pipeline 32";
     "element-memory" => memory::elements, "Resident bytes per element of a collection";
     "big-keys" => stalls::big_keys, "The longest wait of a reader while a huge collection goes away";
     "keys-flush" => stalls::keys_and_flush, "A reader's latency during KEYS and FLUSHALL";

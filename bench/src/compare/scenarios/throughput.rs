@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::compare::fleet::Fleet;
 use crate::compare::options::Product;
 use crate::compare::row::{Goal, Row, Unit};
-use crate::compare::server::Entrant;
+use crate::compare::server::{Entrant, Transport};
 use crate::compare::session::Session;
 use crate::workload::{Data, Workload};
 
@@ -15,21 +15,22 @@ pub fn pipelines(session: &Session) -> Result<()> {
     mixed(session, fleet, data, &[(1, 1.4), (16, 2.0), (64, 4.0)])
 }
 
-pub fn shards(session: &Session) -> Result<()> {
-    let cpus =
-        [session.cpus.servers[0], *session.cpus.servers.get(1).unwrap_or(&session.cpus.spare)];
-    let evenkeel = session.entrants.iter().filter(|entrant| entrant.product == Product::Evenkeel);
-    let entrants: Vec<_> = evenkeel
-        .flat_map(|entrant| {
-            [("2 shards", &cpus[..]), ("1 shard", &cpus[..1])].map(|(name, cpus)| Entrant {
-                name: name.into(),
-                cpus: cpus.into(),
-                ..entrant.clone()
-            })
-        })
-        .collect();
+pub fn tls(session: &Session) -> Result<()> {
     let data = session.data(5_000_000);
-    let fleet = Fleet::new(session, entrants, |server| server.fill_strings(data));
+    let fleet = session.fleet(|server| server.fill_strings(data));
+    let fleet = fleet.map(|entrant| Entrant { transport: Transport::Tls, ..entrant });
+    mixed(session, fleet, data, &[(16, 2.0)])
+}
+
+pub fn shards(session: &Session) -> Result<()> {
+    let evenkeel = session.entrants.iter().filter(|entrant| entrant.product == Product::Evenkeel);
+    let entrants = evenkeel.flat_map(|entrant| {
+        let two = Entrant { name: "2 shards".into(), ..session.on_two_shards(entrant.clone()) };
+        let one = Entrant { name: "1 shard".into(), cpus: vec![two.cpus[0]], ..entrant.clone() };
+        [two, one]
+    });
+    let data = session.data(5_000_000);
+    let fleet = Fleet::new(session, entrants.collect(), |server| server.fill_strings(data));
     mixed(session, fleet, data, &[(1, 0.7), (32, 0.7)])
 }
 
@@ -38,7 +39,7 @@ fn mixed(session: &Session, mut fleet: Fleet, data: Data, goals: &[(u32, f64)]) 
     goals.iter().try_for_each(|&(pipeline, goal)| {
         let row = Row::new(format!("pipeline {pipeline}"), Unit::PerCpuSecond, Goal::Ratio(goal));
         fleet.measure([row], |server| {
-            Ok([server.throughput(&mut workload, pipeline, session.turn(1.0))?.per_cpu_second])
+            Ok([server.throughput(&mut workload, pipeline, session.turn(1.0))?.efficiency()])
         })
     })
 }
@@ -67,7 +68,7 @@ pub fn scripts(session: &Session) -> Result<()> {
         fleet.measure([Row::new(*name, Unit::PerCpuSecond, Goal::Ratio(1.5))], |server| {
             let digest = server.client.text(&["SCRIPT", "LOAD", source])?;
             let mut workload = Workload::single(&format!("EVALSHA {digest} {call}"), data)?;
-            Ok([server.throughput(&mut workload, 16, session.turn(0.5))?.per_cpu_second])
+            Ok([server.throughput(&mut workload, 16, session.turn(0.5))?.efficiency()])
         })
     })
 }
