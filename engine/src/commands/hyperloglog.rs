@@ -6,7 +6,7 @@ use crate::value::string::Str;
 
 commands! { HyperLogLog;
     /// Shows elements to a HyperLogLog, and tells whether that changed it.
-    "PFADD" => add_named(key: Key<Write>, elements: Args) -> bool, [DenyOom, Fast];
+    "PFADD" => add(key: Key<Write>, elements: Args) -> bool, [DenyOom, Fast];
     /// Estimates how many distinct elements some HyperLogLogs have seen between them.
     "PFCOUNT" => count_any(keys: Keys<Read>) -> u64, [];
     /// Adds to a HyperLogLog all that others have seen.
@@ -49,11 +49,13 @@ fn open<'t, 'a>(tx: &'t mut Tx<'a>, key: Key<'t, impl Writable>) -> Result<Guard
     Ok(string)
 }
 
-pub fn add<'e>(
-    tx: &mut Tx,
-    key: Key<Write>,
-    elements: impl IntoIterator<Item = &'e [u8]>,
-) -> Result<bool> {
+fn add(tx: &mut Tx, key: Key<Write>, elements: Args) -> Result<bool> {
+    // Few elements change a sketch that has seen many, and reading it costs less than opening it.
+    if let Some(found) = tx.read_string(key)?.map(sketch).transpose()?
+        && elements.iter().all(|element| found.surely_covers(element))
+    {
+        return Ok(false);
+    }
     let max_sparse_bytes = tx.limits().hll_sparse_max_bytes;
     let mut string = open(tx, key)?;
     // An error drops the changes to a packed string. A large one must not meet it half way.
@@ -62,7 +64,7 @@ pub fn add<'e>(
     }
     let mut changed = string.is_new();
     let bytes = string.bytes_mut();
-    for element in elements {
+    for element in elements.iter() {
         changed |= sketches::add(bytes, element, max_sparse_bytes)?;
     }
     if changed {
@@ -70,10 +72,6 @@ pub fn add<'e>(
         string.changed("pfadd");
     }
     Ok(changed)
-}
-
-fn add_named(tx: &mut Tx, key: Key<Write>, elements: Args) -> Result<bool> {
-    add(tx, key, elements.iter())
 }
 
 /// Like Redis, this keeps the count in the string, and so is a read that may be logged.

@@ -7,6 +7,7 @@ pub(crate) mod hyperloglog;
 pub(crate) mod keys;
 pub(crate) mod list;
 pub(crate) mod options;
+mod pages;
 mod picks;
 pub(crate) mod publish;
 mod scripting;

@@ -109,7 +109,7 @@ pub struct Cursor(pub u64);
 impl Param<'_> for Cursor {
     fn take(args: &mut Args<'_>) -> Result<Self> {
         let text = str::from_utf8(args.take::<&[u8]>()?.trim_ascii_start()).ok();
-        text.and_then(|text| text.parse().ok())
+        text.and_then(|text| if text == "-0" { Some(0) } else { text.parse().ok() })
             .map(Self)
             .ok_or_else(|| Error::invalid("invalid cursor"))
     }

@@ -1,4 +1,7 @@
-//! The count of `SRANDMEMBER` and its like.
+//! The count and the reply of `SRANDMEMBER` and its like.
+
+use rand::Rng;
+use rand::seq::IndexedRandom;
 
 use super::prelude::*;
 
@@ -9,9 +12,9 @@ const MAX_REPEATED_PICKS: usize = 1 << 24;
 #[derive(Clone, Copy, Debug)]
 pub struct Picks {
     /// Exactly this many if they may repeat, and otherwise at most this many.
-    pub count: usize,
+    count: usize,
     /// Whether an element may come more than once, which a negative count asks for.
-    pub may_repeat: bool,
+    may_repeat: bool,
 }
 
 impl Param<'_> for Picks {
@@ -28,30 +31,63 @@ impl Param<'_> for Picks {
 }
 
 impl Picks {
-    /// How many are picked from a collection of `len`.
-    pub fn from(self, len: usize) -> usize {
-        if self.may_repeat && len > 0 { self.count } else { self.count.min(len) }
+    /// Reads the end of a command, which may ask by `word` for each pick to come as a pair.
+    pub fn wants_pairs(self, mut options: Args, word: &str) -> Result<bool> {
+        let in_pairs = options.accept(word);
+        options.finish()?;
+        if in_pairs && self.count > i64::MAX as usize / 2 {
+            Err(out_of_range())
+        } else {
+            Ok(in_pairs)
+        }
     }
 
-    /// Lets `pick` write `count` elements, unless they are too many or too long together.
-    pub fn repeat(
+    /// Replies with the names of the picks. With `detail`, each is paired with what that writes.
+    pub fn reply<P: Pool>(
         self,
+        pool: P,
+        (mut rng, limits): (impl Rng, Limits),
+        detail: Option<impl Fn(&mut Reply, P::Item)>,
         out: &mut Reply,
-        limits: &Limits,
-        mut pick: impl FnMut(&mut Reply),
     ) -> Result<()> {
-        if self.count > MAX_REPEATED_PICKS {
-            return Err(Error::invalid("value is out of range"));
+        let size = pool.size();
+        let count = if self.may_repeat && size > 0 { self.count } else { self.count.min(size) };
+        if self.may_repeat && count > MAX_REPEATED_PICKS {
+            return Err(out_of_range());
         }
-        let mark = out.mark();
-        for _ in 0..self.count {
+        let (mark, nests) = (out.mark(), detail.is_some() && out.is_resp3());
+        out.array(if detail.is_some() && !nests { count * 2 } else { count });
+        let write = |out: &mut Reply, item: P::Item| {
+            if nests {
+                out.array(2);
+            }
+            out.bulk(P::name(&item));
+            if let Some(detail) = &detail {
+                detail(out, item);
+            }
+        };
+        if !self.may_repeat {
+            pool.sample(&mut rng, count, |item| write(out, item));
+            return Ok(());
+        }
+        let mut all = Vec::new();
+        if count > 2 && pool.is_quicker_to_pass(count) {
+            all.reserve_exact(size);
+            all.extend(pool.items());
+        }
+        for _ in 0..count {
             if out.mark() - mark > limits.proto_max_bulk_len {
                 return Err(Error::invalid(
                     "reply exceeds maximum allowed size (proto-max-bulk-len)",
                 ));
             }
-            pick(out);
+            let item = all.choose(&mut rng).copied().or_else(|| pool.random(&mut rng));
+            write(out, item.expect("the pool is not empty"));
         }
         Ok(())
     }
+}
+
+fn out_of_range() -> Error {
+    Error::invalid("value is out of range")
 }

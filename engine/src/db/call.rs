@@ -73,7 +73,7 @@ impl Call {
     }
 
     pub fn float(self, number: f64) -> Self {
-        self.arg(ryu::Buffer::new().format(number))
+        self.arg(zmij::Buffer::new().format(number))
     }
 
     pub fn millis(self, duration: Duration) -> Self {

@@ -52,9 +52,11 @@ impl Shard {
         }
     }
 
-    /// Whether deleted values wait to be freed.
+    /// Whether deleted values or members wait to be freed.
     pub fn has_garbage(&self) -> bool {
-        !self.heap.dead_objects.is_empty() || !self.dead_keyspaces.is_empty()
+        !self.heap.dead_objects.is_empty()
+            || !self.dead_keyspaces.is_empty()
+            || self.keyspaces.iter().any(Keyspace::has_untidy_values)
     }
 
     fn spare_excess_bytes(&self, allowances: usize) -> usize {
@@ -70,6 +72,12 @@ impl Shard {
                 self.heap.dead_objects.pop();
             }
             return Some(cost);
+        }
+        if let Some(keyspace) =
+            self.keyspaces.iter_mut().find(|keyspace| keyspace.has_untidy_values())
+        {
+            keyspace.tidy_value();
+            return Some(40);
         }
         if !self.dead_keyspaces.last_mut()?.shed(&mut self.heap) {
             self.dead_keyspaces.pop();

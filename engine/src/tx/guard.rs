@@ -7,6 +7,7 @@ use std::ops::{Deref, DerefMut};
 use super::{Class, Event, Key, Spot, Tx, Writable};
 use crate::args::Args;
 use crate::error::{Error, Result};
+use crate::value::hash::Hash;
 use crate::value::{AnyValue, Type, Value};
 
 /// A key's value, open for writing. Whoever changes it must call [`Guard::changed`].
@@ -133,6 +134,20 @@ impl<T: Type> Guard<'_, '_, T> {
     pub fn replace(&mut self, value: Value<T>) {
         if let Value::Large(old) = mem::replace(&mut self.value, value) {
             self.tx.keyspace_mut(self.spot.shard).1.bury(old);
+        }
+    }
+}
+
+impl Guard<'_, '_, Hash> {
+    /// Removes those of `names` that have expired, so that the command finds them absent, here and
+    /// when it is replayed.
+    #[inline]
+    pub fn expire_fields<'f>(&mut self, names: impl IntoIterator<Item = &'f [u8]>) {
+        let live = self.view().at(self.tx.horizon_ms());
+        if live.hides_any() {
+            let mut expired: Vec<_> = names.into_iter().filter(|name| live.hides(name)).collect();
+            expired.retain(|name| self.value.remove(name));
+            self.tx.note_expired_fields(self.spot, self.key, expired.iter().copied());
         }
     }
 }

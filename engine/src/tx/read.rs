@@ -1,10 +1,14 @@
-//! Looking keys up. Every lookup first removes what has expired.
+//! Looking keys up. Every lookup first removes the key if it has expired.
 
 use super::{Access, Class, Event, Key, Spot, Tx};
+use crate::args::Request;
 use crate::error::{Error, Result};
 use crate::shard::Entry;
 use crate::value::string::Str;
-use crate::value::{AnyValue, Type, View};
+use crate::value::{AnyValue, AnyView, Type, View};
+
+/// The most expired members that a lookup removes. Commands hide the others, which the sweep takes.
+const MEMBERS_PER_LOOKUP: usize = 16;
 
 impl Tx<'_> {
     /// A key's value, which must be a `T`.
@@ -113,7 +117,7 @@ impl Tx<'_> {
         let mut keyspace = self.keyspace_mut(shard).0;
         let mut spot = Spot { shard, hash, place: keyspace.find(key, hash) };
         if spot.place.is_some_and(|place| keyspace.is_due(place.item, horizon_ms)) {
-            spot = self.expire(spot, key, usize::MAX);
+            spot = self.expire(spot, key, MEMBERS_PER_LOOKUP);
             keyspace = self.keyspace_mut(shard).0;
         }
         if let Some(place) = spot.place {
@@ -126,7 +130,7 @@ impl Tx<'_> {
         spot
     }
 
-    /// Removes the key if it has expired, or else up to `most` of its members that have.
+    /// Removes the key if it or all its members have expired, or else up to `most` of its members that have.
     #[cold]
     pub(super) fn expire(&mut self, spot: Spot, key: &[u8], most: usize) -> Spot {
         let (Some(place), horizon_ms) = (spot.place, self.horizon_ms()) else { return spot };
@@ -137,26 +141,46 @@ impl Tx<'_> {
             return spot;
         }
         let has_expired = entry.deadline_ms.is_some_and(|deadline_ms| deadline_ms < horizon_ms);
+        let len_if_all_expired = match entry.value {
+            AnyView::Large(_, object) if !has_expired => object.len_if_all_expired(horizon_ms),
+            _ => None,
+        };
         if following {
-            return Spot { place: spot.place.filter(|_| !has_expired), ..spot };
+            return Spot {
+                place: spot.place.filter(|_| !has_expired && len_if_all_expired.is_none()),
+                ..spot
+            };
         } else if has_expired {
             keyspace.counters.expired_keys += 1;
             return self.discard(spot, key, Event(Class::Expired, "expired"));
+        } else if let Some(len) = len_if_all_expired {
+            keyspace.counters.expired_fields += len as u64;
+            self.notify(Event(Class::Hash, "hexpired"), key);
+            return self.discard(spot, key, Event::generic("del"));
         }
         let AnyValue::Large(_, mut object) = keyspace.take_value(place.item, Vec::new) else {
             unreachable!("only large values have members with deadlines");
         };
-        let (mut command, taken_bytes) = (vec![b"HDEL".to_vec(), key.to_vec()], object.bytes());
-        object.expire_members(horizon_ms, most, &mut |field| command.push(field.to_vec()));
-        let is_empty = object.is_empty();
+        let (mut fields, taken_bytes) = (Request::default(), object.bytes());
+        object.expire_members(horizon_ms, most, &mut |field| fields.push(field));
         keyspace.give_back(heap, place.item, object, taken_bytes);
-        keyspace.counters.expired_fields += command.len() as u64 - 2;
-        if command.len() > 2 {
-            self.log_aside(command.iter());
+        self.note_expired_fields(spot, key, fields.args().iter());
+        spot
+    }
+
+    /// Counts, logs and reports fields that were removed from a hash because they had expired.
+    pub(super) fn note_expired_fields<'f>(
+        &mut self,
+        spot: Spot,
+        key: &'f [u8],
+        fields: impl ExactSizeIterator<Item = &'f [u8]> + Clone,
+    ) {
+        if fields.len() > 0 {
+            self.keyspace_mut(spot.shard).0.counters.expired_fields += fields.len() as u64;
+            self.log_aside([b"HDEL", key].into_iter().chain(fields));
             self.unasked(|tx| tx.signal(spot, key));
             self.notify(Event(Class::Hash, "hexpired"), key);
         }
-        if is_empty { self.discard(spot, key, Event::generic("del")) } else { spot }
     }
 
     /// Removes a key that no command asked to remove.

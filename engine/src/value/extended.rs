@@ -13,6 +13,9 @@ pub struct Extended(X87DoubleExtended);
 impl Extended {
     /// Reads a float or an infinity. NaN, overflow and underflow to zero are refused.
     pub fn parse(text: &[u8]) -> Option<Self> {
+        if let Some(number) = parse_plain(text) {
+            return Some(Self(number));
+        }
         let text = str::from_utf8(text).ok().filter(|text| text.len() < MAX_TEXT_BYTES)?;
         // The standard parser decides what is a number: the other one takes more forms.
         let Ok(near) = text.parse::<f64>() else {
@@ -52,10 +55,36 @@ impl Extended {
             return "0".into();
         }
         let (whole, fraction) = ((units / scale) as u64, (units % scale) as u64);
-        let mut text = format!("{sign}{whole}.{fraction:0FRACTION_DIGITS$}");
+        let (mut text, mut digits) = (String::with_capacity(40), itoa::Buffer::new());
+        text.extend([sign, digits.format(whole), "."]);
+        // The leading one keeps the fraction's zeros.
+        text.push_str(&digits.format(scale as u64 + fraction)[1..]);
         text.truncate(text.trim_end_matches('0').trim_end_matches('.').len());
         text
     }
+}
+
+/// Reads the usual form, a few digits with perhaps a point among them, in one division.
+fn parse_plain(text: &[u8]) -> Option<X87DoubleExtended> {
+    const MAX_BYTES: usize = 38;
+    /// Five to this power leaves the quotient three bits more than a mantissa has.
+    const MAX_PLACES: usize = 26;
+    let unsigned =
+        Some(text.strip_prefix(b"-").unwrap_or(text)).filter(|text| text.len() <= MAX_BYTES)?;
+    let mut parts = unsigned.splitn(2, |byte| *byte == b'.');
+    let (whole, fraction) = (parts.next()?, parts.next().unwrap_or_default());
+    let digits = whole.iter().chain(fraction).try_fold(0, |sum: u128, digit| {
+        digit.is_ascii_digit().then(|| sum * 10 + u128::from(digit - b'0'))
+    })?;
+    if digits == 0 || fraction.len() > MAX_PLACES {
+        return None;
+    }
+    let (shift, places) = (digits.leading_zeros(), fraction.len() as u32);
+    let (dividend, divisor) = (digits << shift, u128::from(5u64.pow(places)));
+    // A remainder shows in the last bit, so that it breaks a tie in rounding.
+    let quotient = (dividend / divisor) | u128::from(dividend % divisor != 0);
+    let number = X87DoubleExtended::from_u128(quotient).value.scalbn(-((shift + places) as i32));
+    Some(if unsigned.len() < text.len() { -number } else { number })
 }
 
 /// `number` halved `times` times, with ties going to the even result.
@@ -83,7 +112,29 @@ fn doubled(number: u64, times: u32) -> String {
 
 #[cfg(test)]
 mod tests {
+    use rand::rngs::SmallRng;
+    use rand::{Rng, SeedableRng};
+
     use super::*;
+
+    #[test]
+    fn plain_numbers_round_as_all_others_do() {
+        let mut rng = SmallRng::seed_from_u64(1);
+        for _ in 0..5_000 {
+            let (whole, places) = (
+                rng.random_range(1..1i64 << 36) >> rng.random_range(0..36),
+                rng.random_range(1..=26),
+            );
+            let fraction = rng.random_range(1..10u128.pow(places as u32));
+            let text = format!("{}{whole}.{fraction:0places$}", ["", "-"][places % 2]);
+            let expected = X87DoubleExtended::from_str_r(&text, Round::NearestTiesToEven).unwrap();
+            assert_eq!(
+                parse_plain(text.as_bytes()).unwrap().to_bits(),
+                expected.value.to_bits(),
+                "{text}"
+            );
+        }
+    }
 
     #[test]
     fn sums_print_as_in_redis() {

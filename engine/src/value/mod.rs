@@ -14,17 +14,21 @@ mod limits;
 pub mod list;
 pub mod number;
 pub(crate) mod packed;
+mod pool;
 pub mod set;
 pub mod stream;
 pub mod string;
 pub(crate) mod subsequence;
-#[doc(hidden)]
-pub mod table;
+mod table;
 pub mod zset;
 
 use std::any::Any;
 
 pub use limits::Limits;
+pub use pool::Pool;
+
+/// A set that lasts for one command, with a hash that is quick on short members.
+pub(crate) type QuickSet<T> = std::collections::HashSet<T, foldhash::fast::RandomState>;
 
 /// The most packed bytes that a collection may have; past this it must become large.
 pub const MAX_PACKED_BYTES: usize = 12 * 1024;
@@ -87,6 +91,19 @@ pub trait Object: Any + Send {
     /// Removes up to `most` members whose deadline is before `now_ms`, and names each to `removed`.
     /// If it removes fewer, `next_deadline_ms` is afterwards not before `now_ms`.
     fn expire_members(&mut self, _now_ms: u64, _most: usize, _removed: &mut dyn FnMut(&[u8])) {}
+
+    /// How many members it has, if the deadline of every one is before `now_ms`.
+    fn len_if_all_expired(&self, _now_ms: u64) -> Option<usize> {
+        None
+    }
+
+    /// Whether it holds removed members, for `tidy` to free.
+    fn is_untidy(&self) -> bool {
+        false
+    }
+
+    /// Frees about 5 µs worth of removed members.
+    fn tidy(&mut self) {}
 
     /// Starts loading the memory that a lookup of `member` will read.
     fn prefetch(&self, _member: &[u8]) {}

@@ -64,52 +64,64 @@ impl Text {
     /// An integer in decimal.
     #[inline]
     pub fn int(number: impl itoa::Integer) -> Self {
-        Self::default().and(itoa::Buffer::new().format(number).as_bytes())
+        let mut text = Self::default();
+        text.add(itoa::Buffer::new().format(number).as_bytes());
+        text
     }
 
     /// The shortest text that reads back as `number`, laid out as Redis lays out a score.
     pub fn float(number: f64) -> Self {
         const WHOLE_LIMIT: f64 = (i64::MAX / 2) as f64;
-        let text = Self::default();
-        if number.is_nan() {
-            return text.and(b"nan");
+        let (mut text, magnitude) = (Self::default(), number.abs());
+        if number.is_sign_negative() && !number.is_nan() {
+            text.add(b"-");
         }
-        let text = if number.is_sign_negative() { text.and(b"-") } else { text };
-        let number = number.abs();
-        if number.is_infinite() {
-            text.and(b"inf")
-        } else if number <= WHOLE_LIMIT && number == number as i64 as f64 {
-            text.and(&Self::int(number as i64))
+        if magnitude <= WHOLE_LIMIT && magnitude == magnitude as i64 as f64 {
+            text.add(itoa::Buffer::new().format(magnitude as i64).as_bytes());
+        } else if magnitude.is_finite() {
+            text.add_shortest(zmij::Buffer::new().format_finite(magnitude));
         } else {
-            let (digits, power) = shortest_digits(number);
-            text.and_scaled(&Self::int(digits), power)
+            text.add(if magnitude.is_nan() { b"nan" } else { b"inf" });
         }
+        text
     }
 
-    /// Appends `digits` times ten to the `power`.
-    fn and_scaled(self, digits: &[u8], power: i32) -> Self {
+    /// Appends a number that is not whole or is huge, given in its shortest digits.
+    fn add_shortest(&mut self, shortest: &str) -> &mut Self {
         const ZEROS: &[u8] = b"00000000";
-        let whole_digits = digits.len() as i32 + power;
-        let exponent = whole_digits - 1;
+        let (mantissa, exponent) = shortest.split_once('e').unwrap_or((shortest, ""));
+        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        let mut all = Self::default();
+        let digits = all.add(whole.as_bytes()).add(fraction.as_bytes());
+        let is_significant = |digit: &u8| *digit != b'0';
+        let first = digits.iter().position(is_significant).unwrap_or(0);
+        let digits = &digits[first..=digits.iter().rposition(is_significant).unwrap_or(0)];
+
+        let whole_digits = exponent.parse().unwrap_or(0) + whole.len() as i32 - first as i32;
+        let (power, exponent) = (whole_digits - digits.len() as i32, whole_digits - 1);
         if (0..8).contains(&power) {
-            self.and(digits).and(&ZEROS[..power as usize])
+            self.add(digits).add(&ZEROS[..power as usize])
         } else if power < 0 && (power > -7 || exponent.abs() < 4) {
             if whole_digits > 0 {
                 let (whole, fraction) = digits.split_at(whole_digits as usize);
-                self.and(whole).and(b".").and(fraction)
+                self.add(whole).add(b".").add(fraction)
             } else {
-                self.and(b"0.").and(&ZEROS[..-whole_digits as usize]).and(digits)
+                self.add(b"0.").add(&ZEROS[..-whole_digits as usize]).add(digits)
             }
         } else {
             let point: &[u8] = if digits.len() > 1 { b"." } else { b"" };
             let sign = if exponent < 0 { b"e-" } else { b"e+" };
-            let mantissa = self.and(&digits[..1]).and(point).and(&digits[1..]);
-            mantissa.and(sign).and(&Self::int(exponent.abs()))
+            self.add(&digits[..1])
+                .add(point)
+                .add(&digits[1..])
+                .add(sign)
+                .add(&Self::int(exponent.abs()))
         }
     }
 
+    /// Appends `more`, for which there is room.
     #[inline]
-    fn and(mut self, more: &[u8]) -> Self {
+    pub(crate) fn add(&mut self, more: &[u8]) -> &mut Self {
         self.bytes[self.length as usize..][..more.len()].copy_from_slice(more);
         self.length += more.len() as u8;
         self
@@ -129,22 +141,6 @@ impl AsRef<[u8]> for Text {
     fn as_ref(&self) -> &[u8] {
         self
     }
-}
-
-/// A positive number as digits without trailing zeros, and their power of ten.
-fn shortest_digits(number: f64) -> (u64, i32) {
-    let mut buffer = ryu::Buffer::new();
-    let text = buffer.format_finite(number);
-    let (mantissa, exponent) = text.split_once('e').unwrap_or((text, "0"));
-    let fraction_digits = mantissa.split_once('.').map_or(0, |(_, fraction)| fraction.len());
-    let mut power = exponent.parse().unwrap_or(0) - fraction_digits as i32;
-    let digits = mantissa.bytes().filter(u8::is_ascii_digit);
-    let mut digits = digits.fold(0, |sum, digit| sum * 10 + u64::from(digit - b'0'));
-    while digits % 10 == 0 {
-        digits /= 10;
-        power += 1;
-    }
-    (digits, power)
 }
 
 #[cfg(test)]

@@ -105,3 +105,31 @@ fn a_pipeline_of_short_commands_cannot_run_far_past_the_limit() {
     host.replies();
     assert_eq!(host.usage().keys, 2);
 }
+
+#[test]
+fn expired_fields_and_long_ranges_are_freed_in_slices() {
+    let mut host = Host::new(1, 1, Settings::default());
+    for name in (0..20_000).map(|number: u32| number.to_string().into_bytes()) {
+        host.push(0, &[b"HSETEX", b"hash", b"PX", b"10", b"FIELDS", b"1", &name, b"value"]);
+        host.push(0, &[b"ZADD", b"ranks", &name, &name]);
+        host.replies();
+    }
+    host.push(0, &[b"HSET", b"hash", b"lasting", b"value"]);
+    host.replies();
+    let full_bytes = host.usage().bytes;
+
+    host.clock.advance_ms(20);
+    host.push(0, &[b"HLEN", b"hash"]);
+    host.push(0, &[b"ZREMRANGEBYRANK", b"ranks", b"1000", b"-1001"]);
+    host.push(0, &[b"RENAME", b"ranks", b"renamed"]);
+    assert_eq!(host.replies(), b":1\r\n:18000\r\n+OK\r\n");
+    assert!(host.usage().bytes > full_bytes * 3 / 4);
+
+    for _ in 0..200 {
+        host.clock.advance_ms(2);
+        host.rest();
+    }
+    assert_eq!(host.usage().counters.expired_fields, 20_000);
+    assert!(host.usage().bytes < full_bytes / 4, "{} of {full_bytes}", host.usage().bytes);
+    host.check_integrity();
+}

@@ -58,6 +58,31 @@ fn a_replica_neither_expires_nor_evicts_until_it_is_promoted() {
 }
 
 #[test]
+fn expired_fields_are_absent_on_both_ends_before_they_are_removed() {
+    let (mut primary, replica) = pair(evenkeel(2), evenkeel(3));
+    let (mut writer, mut client) = (primary.client(), replica.client());
+    let pairs: String = (0..50_000).map(|number| format!(" f{number} 7")).collect();
+    writer.check("HSET hash lasting 1", "1");
+    writer.check(&format!("HSETEX hash PX 50 FIELDS 50000{pairs}"), "1");
+    wait_until("they expire", || writer.run("HLEN hash").int() == 1);
+    // The sweep comes to these names last.
+    writer.check("HINCRBY hash f9999 1", "1");
+    writer.check("HSETNX hash f9998 1", "1");
+    writer.check("HDEL hash f9997", "0");
+    assert_eq!(writer.run("HPERSIST hash FIELDS 1 f9996").items()[0].int(), -2);
+    assert_eq!(writer.run("HKEYS hash").items().len(), 3);
+    assert_equal(&replica, &primary, "after writes to expired fields");
+
+    writer.check("HSETEX hash PX 500 FIELDS 1 brief 1", "1");
+    writer.check("HSETEX other PX 500 FIELDS 1 brief 1", "1");
+    catch_up(&replica, &primary);
+    primary.kill();
+    wait_until("the replica hides them", || client.run("EXISTS other").int() == 0);
+    client.check("HEXISTS hash brief", "0");
+    client.check("HLEN hash", "3");
+}
+
+#[test]
 fn writes_across_shards_reach_readers_whole() {
     let (primary, replica) = pair(evenkeel(4).in_memory(), evenkeel(3).in_memory());
     let is_done = AtomicBool::new(false);

@@ -1,5 +1,7 @@
 //! Integers of any width inside a string.
 
+use smallvec::SmallVec;
+
 use super::checked_offset;
 use crate::commands::prelude::*;
 use crate::value::bitmap::{Field, Overflow};
@@ -53,10 +55,10 @@ impl Step {
     }
 }
 
-fn parse(tx: &Tx, mut args: Args) -> Result<Vec<Step>> {
+fn parse(tx: &Tx, mut args: Args) -> Result<SmallVec<[Step; 4]>> {
     const OVERFLOWS: &[(&str, Overflow)] =
         &[("WRAP", Overflow::Wrap), ("SAT", Overflow::Saturate), ("FAIL", Overflow::Fail)];
-    let (mut steps, mut overflow) = (Vec::with_capacity(args.len() / 3), Overflow::default());
+    let (mut steps, mut overflow) = (SmallVec::new(), Overflow::default());
     while !args.is_empty() {
         if args.len() > 1 && args.accept("OVERFLOW") {
             overflow = args

@@ -4,8 +4,6 @@ pub mod place;
 mod query;
 pub mod search;
 
-use arrayvec::ArrayVec;
-
 use crate::commands::prelude::*;
 use crate::value::geo::Point;
 
@@ -41,10 +39,9 @@ impl Unit {
     /// Writes a distance in this unit, as a string with four decimals.
     fn reply(self, meters: f64, out: &mut Reply) {
         let ten_thousandths = (meters / self.meters * 1e4).round_ties_even() as u64;
-        let mut text = ArrayVec::<u8, 32>::new();
-        text.extend(Text::int(ten_thousandths / 10_000).iter().copied().chain([b'.']));
+        let mut text = Text::int(ten_thousandths / 10_000);
         // The leading one keeps the fraction's zeros.
-        text.extend(Text::int(10_000 + ten_thousandths % 10_000)[1..].iter().copied());
+        text.add(b".").add(&Text::int(10_000 + ten_thousandths % 10_000)[1..]);
         out.bulk(text);
     }
 }

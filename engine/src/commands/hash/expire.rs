@@ -9,23 +9,23 @@ use crate::value::hash::Hash;
 
 commands! { Hash;
     /// Makes fields expire in so many seconds.
-    "HEXPIRE" => expire_in_seconds(key: Key<Write>, seconds: &[u8], fields: AtLeast<3>), [Fast];
+    "HEXPIRE" => expire[("hexpire", Unit::Seconds)](key: Key<Write>, seconds: &[u8], fields: AtLeast<3>), [Fast];
     /// Makes fields expire in so many milliseconds.
-    "HPEXPIRE" => expire_in_ms(key: Key<Write>, milliseconds: &[u8], fields: AtLeast<3>), [Fast];
+    "HPEXPIRE" => expire[("hpexpire", Unit::Millis)](key: Key<Write>, milliseconds: &[u8], fields: AtLeast<3>), [Fast];
     /// Makes fields expire at a Unix time in seconds.
-    "HEXPIREAT" => expire_at_seconds(key: Key<Write>, time: &[u8], fields: AtLeast<3>), [Fast];
+    "HEXPIREAT" => expire[("hexpireat", Unit::AtSeconds)](key: Key<Write>, time: &[u8], fields: AtLeast<3>), [Fast];
     /// Makes fields expire at a Unix time in milliseconds.
-    "HPEXPIREAT" => expire_at_ms(key: Key<Write>, time: &[u8], fields: AtLeast<3>), [Fast];
+    "HPEXPIREAT" => expire[("hpexpireat", Unit::AtMillis)](key: Key<Write>, time: &[u8], fields: AtLeast<3>), [Fast];
     /// Clears the deadlines of fields.
     "HPERSIST" => persist(key: Key<Write>, fields: AtLeast<3>), [Fast];
     /// Returns how many seconds fields have left.
-    "HTTL" => seconds_left(key: Key<Read>, fields: AtLeast<3>), [Fast];
+    "HTTL" => deadlines[Unit::Seconds](key: Key<Read>, fields: AtLeast<3>), [Fast];
     /// Returns how many milliseconds fields have left.
-    "HPTTL" => ms_left(key: Key<Read>, fields: AtLeast<3>), [Fast];
+    "HPTTL" => deadlines[Unit::Millis](key: Key<Read>, fields: AtLeast<3>), [Fast];
     /// Returns when fields expire, as Unix time in seconds.
-    "HEXPIRETIME" => deadline_seconds(key: Key<Read>, fields: AtLeast<3>), [Fast];
+    "HEXPIRETIME" => deadlines[Unit::AtSeconds](key: Key<Read>, fields: AtLeast<3>), [Fast];
     /// Returns when fields expire, as Unix time in milliseconds.
-    "HPEXPIRETIME" => deadline_ms(key: Key<Read>, fields: AtLeast<3>), [Fast];
+    "HPEXPIRETIME" => deadlines[Unit::AtMillis](key: Key<Read>, fields: AtLeast<3>), [Fast];
 }
 
 // What these commands reply for one field.
@@ -82,51 +82,12 @@ impl<'a> Expiry<'a> {
     }
 }
 
-fn expire_in_seconds(
-    tx: &mut Tx,
-    key: Key<Write>,
-    time: &[u8],
-    args: AtLeast<3>,
-    out: &mut Reply,
-) -> Result<()> {
-    expire(tx, key, ("hexpire", Unit::Seconds, time), args.0, out)
-}
-
-fn expire_in_ms(
-    tx: &mut Tx,
-    key: Key<Write>,
-    time: &[u8],
-    args: AtLeast<3>,
-    out: &mut Reply,
-) -> Result<()> {
-    expire(tx, key, ("hpexpire", Unit::Millis, time), args.0, out)
-}
-
-fn expire_at_seconds(
-    tx: &mut Tx,
-    key: Key<Write>,
-    time: &[u8],
-    args: AtLeast<3>,
-    out: &mut Reply,
-) -> Result<()> {
-    expire(tx, key, ("hexpireat", Unit::AtSeconds, time), args.0, out)
-}
-
-fn expire_at_ms(
-    tx: &mut Tx,
-    key: Key<Write>,
-    time: &[u8],
-    args: AtLeast<3>,
-    out: &mut Reply,
-) -> Result<()> {
-    expire(tx, key, ("hpexpireat", Unit::AtMillis, time), args.0, out)
-}
-
 fn expire(
     tx: &mut Tx,
+    (command, unit): (&str, Unit),
     key: Key<Write>,
-    (command, unit, time): (&str, Unit, &[u8]),
-    args: Args,
+    time: &[u8],
+    AtLeast(args): AtLeast<3>,
     out: &mut Reply,
 ) -> Result<()> {
     let expiry = fields::deadline_ms(time, unit, tx.now_ms(), command, tx.is_replaying())
@@ -141,6 +102,7 @@ fn expire(
     if condition.options() > 1 && !takes_many {
         return Err(Error::invalid("Multiple condition flags specified"));
     }
+    hash.expire_fields(names.iter());
     out.array(names.len());
     for name in names.iter() {
         out.int(match hash.view().get(name).map(|field| field.deadline_ms) {
@@ -165,6 +127,7 @@ pub(super) fn clear_deadline(hash: &mut Value<Hash>, name: &[u8]) -> Option<bool
 fn persist(tx: &mut Tx, key: Key<Write>, args: AtLeast<3>, out: &mut Reply) -> Result<()> {
     let mut hash = tx.write_or_create::<Hash>(key)?;
     let (names, mut any_cleared) = (fields::parse_alone(args.0)?, false);
+    hash.expire_fields(names.iter());
     out.array(names.len());
     for name in names.iter() {
         let cleared = clear_deadline(&mut hash, name);
@@ -177,23 +140,13 @@ fn persist(tx: &mut Tx, key: Key<Write>, args: AtLeast<3>, out: &mut Reply) -> R
     Ok(())
 }
 
-fn seconds_left(tx: &mut Tx, key: Key<Read>, args: AtLeast<3>, out: &mut Reply) -> Result<()> {
-    deadlines(tx, key, Unit::Seconds, args.0, out)
-}
-
-fn ms_left(tx: &mut Tx, key: Key<Read>, args: AtLeast<3>, out: &mut Reply) -> Result<()> {
-    deadlines(tx, key, Unit::Millis, args.0, out)
-}
-
-fn deadline_seconds(tx: &mut Tx, key: Key<Read>, args: AtLeast<3>, out: &mut Reply) -> Result<()> {
-    deadlines(tx, key, Unit::AtSeconds, args.0, out)
-}
-
-fn deadline_ms(tx: &mut Tx, key: Key<Read>, args: AtLeast<3>, out: &mut Reply) -> Result<()> {
-    deadlines(tx, key, Unit::AtMillis, args.0, out)
-}
-
-fn deadlines(tx: &mut Tx, key: Key<Read>, unit: Unit, args: Args, out: &mut Reply) -> Result<()> {
+fn deadlines(
+    tx: &mut Tx,
+    unit: Unit,
+    key: Key<Read>,
+    AtLeast(args): AtLeast<3>,
+    out: &mut Reply,
+) -> Result<()> {
     let (scale, base_ms) = unit.scale_and_base_ms(tx.now_ms());
     let in_unit = |deadline_ms: u64| deadline_ms.saturating_sub(base_ms).div_ceil(scale) as i64;
     let (hash, names) = (read::view(tx, key)?, fields::parse_alone(args)?);

@@ -1,11 +1,10 @@
 //! Reading hashes.
 
-use rand::seq::IndexedRandom;
-
-use crate::commands::options::{Cursor, Scan};
+use crate::commands::options::Cursor;
+use crate::commands::pages::reply_scan;
 use crate::commands::picks::Picks;
 use crate::commands::prelude::*;
-use crate::value::hash::{Field, Hash};
+use crate::value::hash::{Field, Hash, Live};
 
 commands! { Hash;
     /// Returns a field's value.
@@ -32,8 +31,9 @@ commands! { Hash;
 
 /// A key's hash. That of an absent key is empty.
 #[inline]
-pub fn view<'t>(tx: &'t mut Tx, key: Key<impl Access>) -> Result<View<'t, Hash>> {
-    Ok(tx.read(key)?.unwrap_or(View::Packed(&[])))
+pub fn view<'t>(tx: &'t mut Tx, key: Key<impl Access>) -> Result<Live<'t>> {
+    let horizon_ms = tx.horizon_ms();
+    Ok(tx.read::<Hash>(key)?.unwrap_or(View::Packed(&[])).at(horizon_ms))
 }
 
 #[inline]
@@ -57,13 +57,13 @@ pub fn value_len(tx: &mut Tx, key: Key<Read>, field: &[u8]) -> Result<usize> {
 }
 
 pub fn len(tx: &mut Tx, key: Key<Read>) -> Result<usize> {
-    Ok(view(tx, key)?.len())
+    Ok(view(tx, key)?.size())
 }
 
 fn get_all(tx: &mut Tx, key: Key<Read>, out: &mut Reply) -> Result<()> {
     let hash = view(tx, key)?;
-    out.map(hash.len());
-    hash.fields().for_each(|field| {
+    out.map(hash.size());
+    hash.items().for_each(|field| {
         out.bulk(field.name);
         out.bulk(field.value);
     });
@@ -72,23 +72,27 @@ fn get_all(tx: &mut Tx, key: Key<Read>, out: &mut Reply) -> Result<()> {
 
 fn names(tx: &mut Tx, key: Key<Read>, out: &mut Reply) -> Result<()> {
     let hash = view(tx, key)?;
-    out.array(hash.len());
-    hash.fields().for_each(|field| out.bulk(field.name));
+    out.array(hash.size());
+    hash.items().for_each(|field| out.bulk(field.name));
     Ok(())
 }
 
 fn values(tx: &mut Tx, key: Key<Read>, out: &mut Reply) -> Result<()> {
     let hash = view(tx, key)?;
-    out.array(hash.len());
-    hash.fields().for_each(|field| out.bulk(field.value));
+    out.array(hash.size());
+    hash.items().for_each(|field| out.bulk(field.value));
     Ok(())
+}
+
+fn write_value(out: &mut Reply, field: Field) {
+    out.bulk(field.value);
 }
 
 fn random(
     tx: &mut Tx,
     key: Key<Read>,
     picks: Option<Picks>,
-    mut options: Args,
+    options: Args,
     out: &mut Reply,
 ) -> Result<()> {
     let (mut rng, limits) = (tx.rng(), tx.limits());
@@ -96,58 +100,10 @@ fn random(
         out.value(view(tx, key)?.random(&mut rng).map(|field| field.name));
         return Ok(());
     };
-    let with_values = options.accept("WITHVALUES");
-    options.finish()?;
-    if with_values && picks.count > i64::MAX as usize / 2 {
-        return Err(Error::invalid("value is out of range"));
-    }
-    let hash = view(tx, key)?;
-    let (count, in_pairs) = (picks.from(hash.len()), with_values && out.is_resp3());
-    out.array(if with_values && !in_pairs { count * 2 } else { count });
-    let write = |out: &mut Reply, field: Field| {
-        if in_pairs {
-            out.array(2);
-        }
-        out.bulk(field.name);
-        if with_values {
-            out.bulk(field.value);
-        }
-    };
-    if !picks.may_repeat || count == 0 {
-        hash.sample(&mut rng, count, |field| write(out, field));
-        return Ok(());
-    }
-    // For many picks, one pass over the hash costs less than a search for each.
-    let all: Vec<_> = if count > hash.len() / 8 { hash.fields().collect() } else { Vec::new() };
-    picks.repeat(out, &limits, |out| {
-        let field = all.choose(&mut rng).copied().or_else(|| hash.random(&mut rng));
-        write(out, field.expect("the hash has fields"));
-    })
+    let detail = picks.wants_pairs(options, "WITHVALUES")?.then_some(write_value);
+    picks.reply(view(tx, key)?, (rng, limits), detail, out)
 }
 
 fn scan(tx: &mut Tx, key: Key<Read>, cursor: Cursor, options: Args, out: &mut Reply) -> Result<()> {
-    let Some(hash) = tx.read::<Hash>(key)? else {
-        Scan::reply(out, |_| (0, 0));
-        return Ok(());
-    };
-    let mut with_values = true;
-    let scan = Scan::parse(options, |options| {
-        let is_known = options.accept("NOVALUES");
-        with_values &= !is_known;
-        Ok(is_known)
-    })?;
-    Scan::reply(out, |out| {
-        let mut fields = 0;
-        let next = hash.scan(cursor.0, scan.count, |field| {
-            if scan.matches(field.name) {
-                fields += 1;
-                out.bulk(field.name);
-                if with_values {
-                    out.bulk(field.value);
-                }
-            }
-        });
-        (next, if with_values { fields * 2 } else { fields })
-    });
-    Ok(())
+    reply_scan(view(tx, key)?, (cursor, options), true, Some(write_value), out)
 }

@@ -65,6 +65,7 @@ fn get_and_expire(tx: &mut Tx, key: Key<Update>, args: AtLeast<3>, out: &mut Rep
     // A wrong type is reported before wrong options.
     let mut hash = tx.write_or_create::<Hash>(key)?;
     let (names, mut any_cleared) = (names?, false);
+    hash.expire_fields(names.iter());
     out.array(names.len());
     for name in names.iter() {
         let Some(value) = hash.view().value(name) else {
@@ -101,6 +102,7 @@ fn set_and_expire(tx: &mut Tx, key: Key<Write>, args: AtLeast<4>) -> Result<bool
     let (limits, names) = (tx.limits(), words.pairs().map(|(name, _)| name));
     let is_past = timing.deadline_ms.is_some_and(|deadline_ms| tx.is_past(deadline_ms));
     let mut hash = tx.write_or_create::<Hash>(key)?;
+    hash.expire_fields(names.clone());
     if must_exist
         .is_some_and(|wanted| names.clone().any(|name| hash.view().value(name).is_some() != wanted))
     {

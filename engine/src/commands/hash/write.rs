@@ -13,7 +13,7 @@ commands! { Hash;
     /// Sets a field unless it exists.
     "HSETNX" => set_if_absent(key: Key<Write>, field: &[u8], value: &[u8]) -> bool, [DenyOom, Fast, Member2];
     /// Removes fields, and returns how many there were.
-    "HDEL" => remove_named(key: Key<Write>, fields: AtLeast<1>) -> usize, [Fast, Members];
+    "HDEL" => remove(key: Key<Write>, fields: AtLeast<1>) -> usize, [Fast, Members];
     /// Returns fields' values and removes the fields.
     "HGETDEL" => get_and_remove(key: Key<Update>, fields: AtLeast<3>), [Fast];
     /// Adds `step` to a counter in a field. An absent field counts as zero.
@@ -26,11 +26,12 @@ commands! { Hash;
 pub fn set<'p>(
     tx: &mut Tx,
     key: Key<Write>,
-    pairs: impl IntoIterator<Item = (&'p [u8], &'p [u8])>,
+    pairs: impl ExactSizeIterator<Item = (&'p [u8], &'p [u8])> + Clone,
 ) -> Result<usize> {
-    let (limits, pairs) = (tx.limits(), pairs.into_iter());
+    let limits = tx.limits();
     let mut hash = tx.write_or_create::<Hash>(key)?;
-    hash.expect(pairs.size_hint().0, &limits);
+    hash.expire_fields(pairs.clone().map(|(name, _)| name));
+    hash.expect(pairs.len(), &limits);
     let added =
         pairs.filter(|(name, value)| hash.set(name, value, Lifetime::ENDLESS, &limits)).count();
     hash.changed("hset");
@@ -52,6 +53,7 @@ fn set_pairs_and_confirm(tx: &mut Tx, key: Key<Write>, pairs: AtLeast<2>) -> Res
 pub fn set_if_absent(tx: &mut Tx, key: Key<Write>, field: &[u8], value: &[u8]) -> Result<bool> {
     let limits = tx.limits();
     let mut hash = tx.write_or_create::<Hash>(key)?;
+    hash.expire_fields([field]);
     let is_absent = hash.view().value(field).is_none();
     if is_absent {
         hash.set(field, value, Lifetime::ENDLESS, &limits);
@@ -60,26 +62,20 @@ pub fn set_if_absent(tx: &mut Tx, key: Key<Write>, field: &[u8], value: &[u8]) -
     Ok(is_absent)
 }
 
-pub fn remove<'f>(
-    tx: &mut Tx,
-    key: Key<Write>,
-    fields: impl IntoIterator<Item = &'f [u8]>,
-) -> Result<usize> {
+fn remove(tx: &mut Tx, key: Key<Write>, fields: AtLeast<1>) -> Result<usize> {
     let Some(mut hash) = tx.write::<Hash>(key)? else { return Ok(0) };
-    let removed = fields.into_iter().filter(|name| hash.remove(name)).count();
+    hash.expire_fields(fields.iter());
+    let removed = fields.iter().filter(|name| hash.remove(name)).count();
     if removed > 0 {
         hash.changed("hdel");
     }
     Ok(removed)
 }
 
-fn remove_named(tx: &mut Tx, key: Key<Write>, fields: AtLeast<1>) -> Result<usize> {
-    remove(tx, key, fields.iter())
-}
-
 fn get_and_remove(tx: &mut Tx, key: Key<Update>, args: AtLeast<3>, out: &mut Reply) -> Result<()> {
     let mut hash = tx.write_or_create::<Hash>(key)?;
     let (names, mut removed) = (fields::parse_alone(args.0)?, false);
+    hash.expire_fields(names.iter());
     out.array(names.len());
     for name in names.iter() {
         out.value(hash.view().value(name));
@@ -95,10 +91,14 @@ fn get_and_remove(tx: &mut Tx, key: Key<Update>, args: AtLeast<3>, out: &mut Rep
 pub fn incr_by(tx: &mut Tx, key: Key<Update>, field: &[u8], step: i64) -> Result<i64> {
     let limits = tx.limits();
     let mut hash = tx.write_or_create::<Hash>(key)?;
-    let before = hash.view().value(field).map_or(Some(0), number::parse_int);
-    let before = before.ok_or_else(|| Error::invalid("hash value is not an integer"))?;
-    let after = before.checked_add(step).ok_or(Error::Overflow)?;
-    hash.set(field, &Text::int(after), Lifetime::Keep, &limits);
+    let mut after = 0;
+    hash.expire_fields([field]);
+    hash.update(field, &limits, |before| {
+        let before = before.map_or(Some(0), number::parse_int);
+        let before = before.ok_or_else(|| Error::invalid("hash value is not an integer"))?;
+        after = before.checked_add(step).ok_or(Error::Overflow)?;
+        Ok::<_, Error>(Text::int(after))
+    })?;
     hash.changed("hincrby");
     Ok(after)
 }
@@ -109,11 +109,13 @@ pub fn incr_by_float(tx: &mut Tx, key: Key<Update>, field: &[u8], step: &[u8]) -
         return Err(Error::invalid("value is NaN or Infinity"));
     }
     let mut hash = tx.write_or_create::<Hash>(key)?;
-    let before = hash.view().value(field).map_or(Some(Extended::default()), Extended::parse);
-    let before = before.ok_or_else(|| Error::invalid("hash value is not a float"))?;
-    let after = before.checked_add(step).map(Extended::to_text);
-    let after = after.ok_or_else(|| Error::invalid("increment would produce NaN or Infinity"))?;
-    hash.set(field, after.as_bytes(), Lifetime::Keep, &limits);
+    hash.expire_fields([field]);
+    let after = hash.update(field, &limits, |before| {
+        let before = before.map_or(Some(Extended::default()), Extended::parse);
+        let before = before.ok_or_else(|| Error::invalid("hash value is not a float"))?;
+        let after = before.checked_add(step).map(Extended::to_text);
+        after.ok_or_else(|| Error::invalid("increment would produce NaN or Infinity"))
+    })?;
     hash.changed("hincrbyfloat");
     if hash.view().get(field).is_some_and(|field| field.deadline_ms.is_some()) {
         hash.log_as(&[b"HSETEX", &key, b"KEEPTTL", b"FIELDS", b"1", field, after.as_bytes()]);

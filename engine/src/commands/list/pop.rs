@@ -9,9 +9,9 @@ use crate::value::list::{End, List, Walk};
 
 commands! { List;
     /// Removes and returns the first element, or the first `count`.
-    "LPOP" => pop_left(key: Key<Update>, count: Args), [Fast];
+    "LPOP" => pop_counted[End::Left](key: Key<Update>, count: Args), [Fast];
     /// Removes and returns the last element, or the last `count`.
-    "RPOP" => pop_right(key: Key<Update>, count: Args), [Fast];
+    "RPOP" => pop_counted[End::Right](key: Key<Update>, count: Args), [Fast];
     /// Removes elements from the first of several lists that has any.
     "LMPOP" => pop_first(keys: CountedKeys<Update>, options: PopOptions), [];
     /// Moves an element from an end of one list to an end of another, and returns it.
@@ -19,9 +19,9 @@ commands! { List;
     /// Moves the last element of one list to the head of another, and returns it.
     "RPOPLPUSH" => rotate(source: Key<Update>, destination: Key<Write>) -> Option<Vec<u8>>, [DenyOom];
     /// Removes the first element of the first list that has one, or waits for one.
-    "BLPOP" => wait_left(keys: Keys<Update, 1>, timeout: Timeout), [Blocking];
+    "BLPOP" => wait_one[End::Left](keys: Keys<Update, 1>, timeout: Timeout), [Blocking];
     /// Removes the last element of the first list that has one, or waits for one.
-    "BRPOP" => wait_right(keys: Keys<Update, 1>, timeout: Timeout), [Blocking];
+    "BRPOP" => wait_one[End::Right](keys: Keys<Update, 1>, timeout: Timeout), [Blocking];
     /// Like `LMPOP`, but waits for an element.
     "BLMPOP" => wait_first(timeout: LateTimeout, keys: CountedKeys<Update>, options: PopOptions), [Blocking];
     /// Like `LMOVE`, but waits for an element.
@@ -74,19 +74,11 @@ fn pop_off(list: &mut Guard<List>, end: End, count: usize) {
     list.changed(if end == End::Left { "lpop" } else { "rpop" });
 }
 
-fn pop_left(tx: &mut Tx, key: Key<Update>, count: Args, out: &mut Reply) -> Result<()> {
-    pop_counted(tx, key, End::Left, count, out)
-}
-
-fn pop_right(tx: &mut Tx, key: Key<Update>, count: Args, out: &mut Reply) -> Result<()> {
-    pop_counted(tx, key, End::Right, count, out)
-}
-
 #[inline]
 fn pop_counted(
     tx: &mut Tx,
-    key: Key<Update>,
     end: End,
+    key: Key<Update>,
     mut count: Args,
     out: &mut Reply,
 ) -> Result<()> {
@@ -150,12 +142,14 @@ fn pop_first(
     Ok(())
 }
 
-fn wait_left(tx: &mut Tx, keys: Keys<Update, 1>, timeout: Timeout, out: &mut Reply) -> Result<()> {
-    wait_any(tx, keys.0, End::Left, None, timeout, out)
-}
-
-fn wait_right(tx: &mut Tx, keys: Keys<Update, 1>, timeout: Timeout, out: &mut Reply) -> Result<()> {
-    wait_any(tx, keys.0, End::Right, None, timeout, out)
+fn wait_one(
+    tx: &mut Tx,
+    end: End,
+    keys: Keys<Update, 1>,
+    timeout: Timeout,
+    out: &mut Reply,
+) -> Result<()> {
+    wait_any(tx, keys.0, end, None, timeout, out)
 }
 
 fn wait_first(

@@ -100,7 +100,7 @@ fn position(
 ) -> Result<()> {
     let list = tx.read::<List>(key)?.unwrap_or(View::Packed(&[]));
     let within_reach = list.walk(search.end, 0).take(search.reach).enumerate();
-    let copies = within_reach.filter(|(_, other)| *other == element).skip(search.skip);
+    let copies = within_reach.filter(|(_, other)| packed::equal(other, element)).skip(search.skip);
     let mut indices = copies.map(|(nth, _)| search.end.index(nth, list.len()));
     match search.most {
         None => out.value(indices.next()),

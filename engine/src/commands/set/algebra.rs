@@ -1,6 +1,6 @@
 //! Intersections, unions and differences.
 
-use super::basic::{EMPTY, write_all};
+use super::basic::EMPTY;
 use crate::commands::prelude::*;
 use crate::value::set::{Member, Set};
 
@@ -47,33 +47,24 @@ fn intersection(mut sets: Vec<View<'_, Set>>) -> impl Iterator<Item = Member<'_>
     sets[0].members().filter(move |member| sets[1..].iter().all(|set| set.contains(member)))
 }
 
-fn union(sets: &[View<Set>], limits: &Limits) -> Value<Set> {
-    collect(sets.iter().flat_map(|set| set.members()), limits)
+fn union(sets: Vec<View<'_, Set>>) -> impl Iterator<Item = Member<'_>> {
+    let mut seen = QuickSet::default();
+    seen.reserve(sets.iter().map(|set| set.len()).max().unwrap_or(0) * sets.len().min(2));
+    sets.into_iter().flat_map(View::<Set>::members).filter(move |member| seen.insert(*member))
 }
 
-fn difference<'a>(
-    mut sets: Vec<View<'a, Set>>,
-    limits: &Limits,
-) -> impl Iterator<Item = Member<'a>> + use<'a> {
-    /// Adding a member to a set costs about as much as this many lookups.
-    const LOOKUPS_PER_INSERT: usize = 3;
+fn difference(mut sets: Vec<View<'_, Set>>) -> impl Iterator<Item = Member<'_>> {
     let first = sets.swap_remove(0);
     // Asking each of many small sets about every member would take quadratic time.
-    let small = sets.extract_if(.., |set| set.len() * LOOKUPS_PER_INSERT < first.len());
-    let mut small: Vec<_> = small.collect();
-    if small.len() == 1 {
-        sets.append(&mut small);
-    }
-    let small = union(&small, limits);
-    first
-        .members()
-        .filter(move |member| !sets.iter().chain([&small.view()]).any(|set| set.contains(member)))
+    let small = sets.extract_if(.., |set| set.len() < first.len() / 2);
+    let excluded: QuickSet<_> = small.flat_map(View::<Set>::members).collect();
+    first.members().filter(move |member| {
+        !excluded.contains(member) && !sets.iter().any(|set| set.contains(member))
+    })
 }
 
 fn collect<'a>(members: impl Iterator<Item = Member<'a>>, limits: &Limits) -> Value<Set> {
-    let mut set = Value::<Set>::default();
-    members.for_each(|member| _ = set.insert(&member, limits));
-    set
+    Value::from_distinct(&Vec::from_iter(members), limits)
 }
 
 fn write_each<'a>(members: impl Iterator<Item = Member<'a>>, out: &mut Reply) {
@@ -118,25 +109,23 @@ fn count_intersection(tx: &mut Tx, keys: Sources, mut options: Args) -> Result<u
 }
 
 fn unite(tx: &mut Tx, keys: Keys<Read>, out: &mut Reply) -> Result<()> {
-    let limits = tx.limits();
-    write_all(union(&read_all(tx, keys)?, &limits).view(), out);
+    write_each(union(read_all(tx, keys)?), out);
     Ok(())
 }
 
 fn store_union(tx: &mut Tx, destination: Key<Write>, keys: Keys<Read>) -> Result<usize> {
     let limits = tx.limits();
-    let set = union(&read_all(tx, keys)?, &limits);
+    let set = collect(union(read_all(tx, keys)?), &limits);
     store(tx, destination, set, "sunionstore")
 }
 
 fn subtract(tx: &mut Tx, keys: Keys<Read>, out: &mut Reply) -> Result<()> {
-    let limits = tx.limits();
-    write_each(difference(read_all(tx, keys)?, &limits), out);
+    write_each(difference(read_all(tx, keys)?), out);
     Ok(())
 }
 
 fn store_difference(tx: &mut Tx, destination: Key<Write>, keys: Keys<Read>) -> Result<usize> {
     let limits = tx.limits();
-    let set = collect(difference(read_all(tx, keys)?, &limits), &limits);
+    let set = collect(difference(read_all(tx, keys)?), &limits);
     store(tx, destination, set, "sdiffstore")
 }

@@ -1,8 +1,9 @@
 //! Adding, removing and finding members.
 
-use crate::commands::options::{Cursor, Scan};
+use crate::commands::options::Cursor;
+use crate::commands::pages::reply_scan;
 use crate::commands::prelude::*;
-use crate::value::set::Set;
+use crate::value::set::{Member, Set};
 
 commands! { Set;
     /// Adds members, and returns how many are new.
@@ -25,6 +26,9 @@ commands! { Set;
 
 /// What an absent key counts as.
 pub(super) const EMPTY: View<Set> = View::Packed(&[]);
+
+/// A member is no more than its name.
+pub(super) const NO_DETAIL: Option<fn(&mut Reply, Member)> = None;
 
 /// A key's set.
 #[inline]
@@ -117,23 +121,5 @@ pub(super) fn write_all(set: View<Set>, out: &mut Reply) {
 }
 
 fn scan(tx: &mut Tx, key: Key<Read>, cursor: Cursor, options: Args, out: &mut Reply) -> Result<()> {
-    let Some(set) = tx.read::<Set>(key)? else {
-        Scan::reply(out, |_| (0, 0));
-        return Ok(());
-    };
-    let scan = Scan::parse(options, |options| match options.accept("NOVALUES") {
-        true => Err(Error::invalid("NOVALUES option can only be used in HSCAN")),
-        false => Ok(false),
-    })?;
-    Scan::reply(out, |out| {
-        let mut members = 0;
-        let next = set.scan(cursor.0, scan.count, |member| {
-            if scan.matches(&member) {
-                members += 1;
-                out.bulk(&*member);
-            }
-        });
-        (next, members)
-    });
-    Ok(())
+    reply_scan(view(tx, key)?, (cursor, options), false, NO_DETAIL, out)
 }

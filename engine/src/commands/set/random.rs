@@ -1,8 +1,6 @@
 //! Members picked by chance.
 
-use rand::seq::IndexedRandom;
-
-use super::basic::{view, write_all};
+use super::basic::{NO_DETAIL, view, write_all};
 use crate::commands::picks::Picks;
 use crate::commands::prelude::*;
 use crate::value::packed::{self, Entries};
@@ -28,18 +26,7 @@ fn random(tx: &mut Tx, key: Key<Read>, mut args: Args, out: &mut Reply) -> Resul
         out.value(set.random(&mut rng).as_deref());
         return Ok(());
     };
-    let count = picks.from(set.len());
-    out.array(count);
-    if !picks.may_repeat || count == 0 {
-        set.sample(&mut rng, count, |member| out.bulk(&*member));
-        return Ok(());
-    }
-    // For many picks, one pass over the set costs less than a search for each.
-    let all: Vec<_> = if count > set.len() / 8 { set.members().collect() } else { Vec::new() };
-    picks.repeat(out, &limits, |out| {
-        let member = all.choose(&mut rng).copied().or_else(|| set.random(&mut rng));
-        out.value(member.as_deref());
-    })
+    picks.reply(set, (rng, limits), NO_DETAIL, out)
 }
 
 pub fn pop(tx: &mut Tx, key: Key<Update>) -> Result<Option<Vec<u8>>> {

@@ -43,9 +43,10 @@ impl<'a> Pattern<'a> {
         };
         name.clear();
         [prefix, element, suffix].into_iter().for_each(|part| name.extend_from_slice(part));
+        let horizon_ms = tx.horizon_ms();
         let value = tx.entry(Key::<Read>::new(name))?.value;
         match field {
-            Some(field) => Some(value.downcast::<Hash>()?.get(field)?.value),
+            Some(field) => value.downcast::<Hash>()?.at(horizon_ms).value(field),
             None => Some(value.downcast::<Str>()?.bytes()),
         }
     }

@@ -221,11 +221,12 @@ impl Command {
 /// Declares a family's commands, as the `COMMANDS` of the module.
 ///
 /// A function takes `tx` and then its parameters. If the line names no return type, it also
-/// takes `out: &mut Reply` last, and returns `Result<()>`.
+/// takes `out: &mut Reply` last, and returns `Result<()>`. Commands that share a function
+/// tell it apart by a value in brackets, as in `push[End::Left]`, which it takes after `tx`.
 macro_rules! commands {
     ($group:ident; $(
         #[doc = $doc:literal]
-        $name:literal => $function:ident($($param:ident: $type:ty),*) $(-> $returns:ty)?, [$($flag:ident),*];
+        $name:literal => $function:ident $([$variant:expr])? ($($param:ident: $type:ty),*) $(-> $returns:ty)?, [$($flag:ident),*];
     )*) => {
         pub(in $crate::commands) static COMMANDS: &[$crate::commands::spec::Command] = &DECLARED;
         static DECLARED: [$crate::commands::spec::Command; [$($name),*].len()] = [$(
@@ -236,15 +237,15 @@ macro_rules! commands {
                 |tx, #[allow(unused_mut)] mut args, out| {
                     $(let $param: $type = $crate::commands::spec::Param::take(&mut args)?;)*
                     args.finish()?;
-                    commands!(@call $function(tx $(, $param)*) out $(-> $returns)?)
+                    commands!(@call $function(tx $(, $variant)? $(, $param)*) out $(-> $returns)?)
                 },
             )
         ),*];
     };
-    (@call $function:ident($($argument:ident),*) $out:ident) => {
+    (@call $function:ident($($argument:expr),*) $out:ident) => {
         $function($($argument,)* $out)
     };
-    (@call $function:ident($($argument:ident),*) $out:ident -> $returns:ty) => {
+    (@call $function:ident($($argument:expr),*) $out:ident -> $returns:ty) => {
         $function($($argument),*).map(|value: $returns| $out.value(value))
     };
 }

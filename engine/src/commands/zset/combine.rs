@@ -7,17 +7,17 @@ use crate::value::zset::algebra::{self, Aggregate, Combined, Input};
 
 commands! { SortedSet;
     /// Returns the members of any of several sets. Takes `WEIGHTS`, `AGGREGATE` and `WITHSCORES`.
-    "ZUNION" => union(keys: Sources, options: Args), [];
+    "ZUNION" => reply[(Operation::Union, "zunion")](keys: Sources, options: Args), [];
     /// Returns the members of all of several sets. Takes `WEIGHTS`, `AGGREGATE` and `WITHSCORES`.
-    "ZINTER" => intersection(keys: Sources, options: Args), [];
+    "ZINTER" => reply[(Operation::Intersection, "zinter")](keys: Sources, options: Args), [];
     /// Returns the members of the first set that are in no other. Takes `WITHSCORES`.
-    "ZDIFF" => difference(keys: Sources, options: Args), [];
+    "ZDIFF" => reply[(Operation::Difference, "zdiff")](keys: Sources, options: Args), [];
     /// Stores the members of any of several sets. Takes `WEIGHTS` and `AGGREGATE`.
-    "ZUNIONSTORE" => store_union(destination: Key<Write>, keys: Sources, options: Args) -> usize, [DenyOom];
+    "ZUNIONSTORE" => store[(Operation::Union, "zunionstore")](destination: Key<Write>, keys: Sources, options: Args) -> usize, [DenyOom];
     /// Stores the members of all of several sets. Takes `WEIGHTS` and `AGGREGATE`.
-    "ZINTERSTORE" => store_intersection(destination: Key<Write>, keys: Sources, options: Args) -> usize, [DenyOom];
+    "ZINTERSTORE" => store[(Operation::Intersection, "zinterstore")](destination: Key<Write>, keys: Sources, options: Args) -> usize, [DenyOom];
     /// Stores the members of the first set that are in no other.
-    "ZDIFFSTORE" => store_difference(destination: Key<Write>, keys: Sources, options: Args) -> usize, [DenyOom];
+    "ZDIFFSTORE" => store[(Operation::Difference, "zdiffstore")](destination: Key<Write>, keys: Sources, options: Args) -> usize, [DenyOom];
     /// Counts the members of all of several sets. Takes `LIMIT`.
     "ZINTERCARD" => count_intersection(keys: Sources, options: Args) -> usize, [];
 }
@@ -94,18 +94,24 @@ fn combine<'t>(
     Ok((combined, with_scores))
 }
 
-fn reply(inputs: Vec<Input>, operation: Operation, options: Args, out: &mut Reply) -> Result<()> {
-    let (combined, with_scores) = combine(inputs, operation, options, true)?;
+fn reply(
+    tx: &mut Tx,
+    (operation, name): (Operation, &str),
+    keys: Sources,
+    options: Args,
+    out: &mut Reply,
+) -> Result<()> {
+    let (combined, with_scores) = combine(keys.read(tx, name)?, operation, options, true)?;
     reply_entries(out, combined.entries().len(), combined.entries(), with_scores);
     Ok(())
 }
 
 fn store(
     tx: &mut Tx,
+    (operation, name): (Operation, &'static str),
     destination: Key<Write>,
     keys: Sources,
     options: Args,
-    (operation, name): (Operation, &'static str),
 ) -> Result<usize> {
     let limits = tx.limits();
     let (combined, _) = combine(keys.read(tx, name)?, operation, options, false)?;
@@ -113,45 +119,6 @@ fn store(
     let len = set.view().len();
     tx.store(destination, set, name);
     Ok(len)
-}
-
-fn union(tx: &mut Tx, keys: Sources, options: Args, out: &mut Reply) -> Result<()> {
-    reply(keys.read(tx, "zunion")?, Operation::Union, options, out)
-}
-
-fn intersection(tx: &mut Tx, keys: Sources, options: Args, out: &mut Reply) -> Result<()> {
-    reply(keys.read(tx, "zinter")?, Operation::Intersection, options, out)
-}
-
-fn difference(tx: &mut Tx, keys: Sources, options: Args, out: &mut Reply) -> Result<()> {
-    reply(keys.read(tx, "zdiff")?, Operation::Difference, options, out)
-}
-
-fn store_union(
-    tx: &mut Tx,
-    destination: Key<Write>,
-    keys: Sources,
-    options: Args,
-) -> Result<usize> {
-    store(tx, destination, keys, options, (Operation::Union, "zunionstore"))
-}
-
-fn store_intersection(
-    tx: &mut Tx,
-    destination: Key<Write>,
-    keys: Sources,
-    options: Args,
-) -> Result<usize> {
-    store(tx, destination, keys, options, (Operation::Intersection, "zinterstore"))
-}
-
-fn store_difference(
-    tx: &mut Tx,
-    destination: Key<Write>,
-    keys: Sources,
-    options: Args,
-) -> Result<usize> {
-    store(tx, destination, keys, options, (Operation::Difference, "zdiffstore"))
 }
 
 fn count_intersection(tx: &mut Tx, keys: Sources, mut options: Args) -> Result<usize> {

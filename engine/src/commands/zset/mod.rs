@@ -19,22 +19,15 @@ fn reply_entries<'a>(
     entries: impl Iterator<Item = Entry<'a>>,
     with_scores: bool,
 ) {
-    reply_header(out, count, with_scores);
-    entries.for_each(|entry| reply_entry(out, entry, with_scores));
-}
-
-#[inline]
-fn reply_header(out: &mut Reply, count: usize, with_scores: bool) {
-    out.array(if with_scores && !out.is_resp3() { count * 2 } else { count });
-}
-
-#[inline]
-fn reply_entry(out: &mut Reply, entry: Entry<'_>, with_score: bool) {
-    if with_score && out.is_resp3() {
-        out.array(2);
-    }
-    out.bulk(entry.member);
-    if with_score {
-        out.double(entry.score);
-    }
+    let nests = with_scores && out.is_resp3();
+    out.array(if with_scores && !nests { count * 2 } else { count });
+    entries.for_each(|entry| {
+        if nests {
+            out.array(2);
+        }
+        out.bulk(entry.member);
+        if with_scores {
+            out.double(entry.score);
+        }
+    });
 }

@@ -8,15 +8,15 @@ use crate::value::zset::{Iter, SortedSet};
 
 commands! { SortedSet;
     /// Removes and returns the members with the lowest scores.
-    "ZPOPMIN" => pop_min(key: Key<Update>, count: Args), [Fast];
+    "ZPOPMIN" => reply_pop[End::Min](key: Key<Update>, count: Args), [Fast];
     /// Removes and returns the members with the highest scores.
-    "ZPOPMAX" => pop_max(key: Key<Update>, count: Args), [Fast];
+    "ZPOPMAX" => reply_pop[End::Max](key: Key<Update>, count: Args), [Fast];
     /// Pops from the first of several sorted sets that exists. Takes `MIN` or `MAX`, and `COUNT`.
     "ZMPOP" => multi_pop(keys: CountedKeys<Update>, options: AtLeast<1>), [];
     /// Pops the lowest member of the first of several sorted sets that exists, or waits for one.
-    "BZPOPMIN" => wait_min(keys: Keys<Update, 1>, timeout: Timeout), [Fast, Blocking];
+    "BZPOPMIN" => wait_pop[End::Min](keys: Keys<Update, 1>, timeout: Timeout), [Fast, Blocking];
     /// Pops the highest member of the first of several sorted sets that exists, or waits for one.
-    "BZPOPMAX" => wait_max(keys: Keys<Update, 1>, timeout: Timeout), [Fast, Blocking];
+    "BZPOPMAX" => wait_pop[End::Max](keys: Keys<Update, 1>, timeout: Timeout), [Fast, Blocking];
     /// Like `ZMPOP`, but waits for a sorted set to exist.
     "BZMPOP" => wait_multi_pop(timeout: LateTimeout, keys: CountedKeys<Update>, options: AtLeast<1>), [Blocking];
 }
@@ -55,18 +55,10 @@ pub fn pop<R>(
     Ok(Some(result))
 }
 
-fn pop_min(tx: &mut Tx, key: Key<Update>, count: Args, out: &mut Reply) -> Result<()> {
-    reply_pop(tx, key, End::Min, count, out)
-}
-
-fn pop_max(tx: &mut Tx, key: Key<Update>, count: Args, out: &mut Reply) -> Result<()> {
-    reply_pop(tx, key, End::Max, count, out)
-}
-
 fn reply_pop(
     tx: &mut Tx,
-    key: Key<Update>,
     end: End,
+    key: Key<Update>,
     mut args: Args,
     out: &mut Reply,
 ) -> Result<()> {
@@ -161,10 +153,12 @@ fn wait_multi_pop(
     pop_first(tx, keys.0, options, Some(timeout.0?), out)
 }
 
-fn wait_min(tx: &mut Tx, keys: Keys<Update, 1>, timeout: Timeout, out: &mut Reply) -> Result<()> {
-    pop_first(tx, keys, (End::Min, None), Some(timeout), out)
-}
-
-fn wait_max(tx: &mut Tx, keys: Keys<Update, 1>, timeout: Timeout, out: &mut Reply) -> Result<()> {
-    pop_first(tx, keys, (End::Max, None), Some(timeout), out)
+fn wait_pop(
+    tx: &mut Tx,
+    end: End,
+    keys: Keys<Update, 1>,
+    timeout: Timeout,
+    out: &mut Reply,
+) -> Result<()> {
+    pop_first(tx, keys, (end, None), Some(timeout), out)
 }

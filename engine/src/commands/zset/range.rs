@@ -3,29 +3,30 @@
 use std::ops::Range;
 
 use super::bounds::By;
+use super::lookup::view;
 use super::reply_entries;
 use crate::commands::prelude::*;
 use crate::value::zset::{Interval, SortedSet};
 
 commands! { SortedSet;
     /// Returns a range of members. Takes `BYSCORE`, `BYLEX`, `REV`, `LIMIT` and `WITHSCORES`.
-    "ZRANGE" => zrange(key: Key<Read>, range: AtLeast<2>), [];
+    "ZRANGE" => reply_range[None](key: Key<Read>, range: AtLeast<2>), [];
     /// Returns members by position, from the highest score down. Takes `WITHSCORES`.
-    "ZREVRANGE" => reverse_by_rank(key: Key<Read>, range: AtLeast<2>), [];
+    "ZREVRANGE" => reply_range[Some((By::Rank, true))](key: Key<Read>, range: AtLeast<2>), [];
     /// Returns the members between two scores. Takes `LIMIT` and `WITHSCORES`.
-    "ZRANGEBYSCORE" => by_score(key: Key<Read>, range: AtLeast<2>), [];
+    "ZRANGEBYSCORE" => reply_range[Some((By::Score, false))](key: Key<Read>, range: AtLeast<2>), [];
     /// Returns the members between two scores, highest first. Takes `LIMIT` and `WITHSCORES`.
-    "ZREVRANGEBYSCORE" => reverse_by_score(key: Key<Read>, range: AtLeast<2>), [];
+    "ZREVRANGEBYSCORE" => reply_range[Some((By::Score, true))](key: Key<Read>, range: AtLeast<2>), [];
     /// Returns the members between two strings, if all scores are equal. Takes `LIMIT`.
-    "ZRANGEBYLEX" => by_member(key: Key<Read>, range: AtLeast<2>), [];
+    "ZRANGEBYLEX" => reply_range[Some((By::Member, false))](key: Key<Read>, range: AtLeast<2>), [];
     /// Returns the members between two strings, last first, if all scores are equal. Takes `LIMIT`.
-    "ZREVRANGEBYLEX" => reverse_by_member(key: Key<Read>, range: AtLeast<2>), [];
+    "ZREVRANGEBYLEX" => reply_range[Some((By::Member, true))](key: Key<Read>, range: AtLeast<2>), [];
     /// Stores a range as a new sorted set. Takes `BYSCORE`, `BYLEX`, `REV` and `LIMIT`.
     "ZRANGESTORE" => store(destination: Key<Write>, source: Key<Read>, range: AtLeast<2>) -> usize, [DenyOom];
     /// Counts the members between two scores.
-    "ZCOUNT" => count_by_score(key: Key<Read>, min: &[u8], max: &[u8]) -> usize, [Fast];
+    "ZCOUNT" => count[By::Score](key: Key<Read>, min: &[u8], max: &[u8]) -> usize, [Fast];
     /// Counts the members between two strings, if all scores are equal.
-    "ZLEXCOUNT" => count_by_member(key: Key<Read>, min: &[u8], max: &[u8]) -> usize, [Fast];
+    "ZLEXCOUNT" => count[By::Member](key: Key<Read>, min: &[u8], max: &[u8]) -> usize, [Fast];
 }
 
 /// Which entries to read, and in what order.
@@ -95,45 +96,16 @@ impl<'a> Selection<'a> {
 
 fn reply_range(
     tx: &mut Tx,
-    key: Key<Read>,
-    args: Args,
     fixed: Option<(By, bool)>,
+    key: Key<Read>,
+    AtLeast(args): AtLeast<2>,
     out: &mut Reply,
 ) -> Result<()> {
     let (selection, with_scores) = Selection::parse(args, fixed, true)?;
-    let set = tx.read::<SortedSet>(key)?.unwrap_or(View::Packed(&[]));
+    let set = view(tx, key)?;
     let ranks = selection.ranks(set);
     reply_entries(out, ranks.len(), set.range(ranks, selection.reverse), with_scores);
     Ok(())
-}
-
-fn zrange(tx: &mut Tx, key: Key<Read>, range: AtLeast<2>, out: &mut Reply) -> Result<()> {
-    reply_range(tx, key, *range, None, out)
-}
-
-fn reverse_by_rank(tx: &mut Tx, key: Key<Read>, range: AtLeast<2>, out: &mut Reply) -> Result<()> {
-    reply_range(tx, key, *range, Some((By::Rank, true)), out)
-}
-
-fn by_score(tx: &mut Tx, key: Key<Read>, range: AtLeast<2>, out: &mut Reply) -> Result<()> {
-    reply_range(tx, key, *range, Some((By::Score, false)), out)
-}
-
-fn reverse_by_score(tx: &mut Tx, key: Key<Read>, range: AtLeast<2>, out: &mut Reply) -> Result<()> {
-    reply_range(tx, key, *range, Some((By::Score, true)), out)
-}
-
-fn by_member(tx: &mut Tx, key: Key<Read>, range: AtLeast<2>, out: &mut Reply) -> Result<()> {
-    reply_range(tx, key, *range, Some((By::Member, false)), out)
-}
-
-fn reverse_by_member(
-    tx: &mut Tx,
-    key: Key<Read>,
-    range: AtLeast<2>,
-    out: &mut Reply,
-) -> Result<()> {
-    reply_range(tx, key, *range, Some((By::Member, true)), out)
 }
 
 fn store(
@@ -143,22 +115,14 @@ fn store(
     range: AtLeast<2>,
 ) -> Result<usize> {
     let ((selection, _), limits) = (Selection::parse(*range, None, false)?, tx.limits());
-    let set = tx.read::<SortedSet>(source)?.unwrap_or(View::Packed(&[]));
+    let set = view(tx, source)?;
     let ranks = selection.ranks(set);
     let copy = Value::from_entries(set.range(ranks.clone(), false), &limits);
     tx.store(destination, copy, "zrangestore");
     Ok(ranks.len())
 }
 
-/// How many members lie within `interval`.
-pub fn count(tx: &mut Tx, key: Key<Read>, interval: Interval) -> Result<usize> {
-    Ok(tx.read::<SortedSet>(key)?.map_or(0, |set| set.ranks(interval, false).len()))
-}
-
-fn count_by_score(tx: &mut Tx, key: Key<Read>, min: &[u8], max: &[u8]) -> Result<usize> {
-    count(tx, key, By::Score.parse(min, max)?)
-}
-
-fn count_by_member(tx: &mut Tx, key: Key<Read>, min: &[u8], max: &[u8]) -> Result<usize> {
-    count(tx, key, By::Member.parse(min, max)?)
+fn count(tx: &mut Tx, by: By, key: Key<Read>, min: &[u8], max: &[u8]) -> Result<usize> {
+    let interval = by.parse(min, max)?;
+    Ok(view(tx, key)?.ranks(interval, false).len())
 }

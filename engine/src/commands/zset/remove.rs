@@ -10,11 +10,11 @@ commands! { SortedSet;
     /// Removes members.
     "ZREM" => zrem(key: Key<Write>, members: AtLeast<1>) -> usize, [Fast, Members];
     /// Removes the members between two positions.
-    "ZREMRANGEBYRANK" => by_rank(key: Key<Write>, start: &[u8], stop: &[u8]) -> usize, [];
+    "ZREMRANGEBYRANK" => remove_range[By::Rank](key: Key<Write>, start: &[u8], stop: &[u8]) -> usize, [];
     /// Removes the members between two scores.
-    "ZREMRANGEBYSCORE" => by_score(key: Key<Write>, min: &[u8], max: &[u8]) -> usize, [];
+    "ZREMRANGEBYSCORE" => remove_range[By::Score](key: Key<Write>, min: &[u8], max: &[u8]) -> usize, [];
     /// Removes the members between two strings, if all scores are equal.
-    "ZREMRANGEBYLEX" => by_member(key: Key<Write>, min: &[u8], max: &[u8]) -> usize, [];
+    "ZREMRANGEBYLEX" => remove_range[By::Member](key: Key<Write>, min: &[u8], max: &[u8]) -> usize, [];
 }
 
 fn zrem(tx: &mut Tx, key: Key<Write>, members: AtLeast<1>) -> Result<usize> {
@@ -35,8 +35,8 @@ pub fn remove<'a>(
     Ok(removed)
 }
 
-/// Removes the members within `interval`, and returns their number.
-pub fn remove_range(tx: &mut Tx, key: Key<Write>, interval: Interval) -> Result<usize> {
+fn remove_range(tx: &mut Tx, by: By, key: Key<Write>, low: &[u8], high: &[u8]) -> Result<usize> {
+    let interval = by.parse(low, high)?;
     let Some(mut set) = tx.write::<SortedSet>(key)? else { return Ok(0) };
     let ranks = set.view().ranks(interval, false);
     let event = match interval {
@@ -53,12 +53,15 @@ pub fn remove_range(tx: &mut Tx, key: Key<Write>, interval: Interval) -> Result<
 pub(super) fn cut(set: &mut Guard<SortedSet>, ranks: Range<usize>, event: &'static str) {
     /// Copying an entry costs about as much as removing one, so a clear minority is worth copying.
     const COPY_IF_CUT_IS_TIMES_KEPT: usize = 4;
+    /// Copying more would take longer than a slice.
+    const MOST_COPIED: usize = 1024;
     if ranks.is_empty() {
         return;
     }
     match set.view() {
         view @ View::Large(_)
-            if ranks.len() > (view.len() - ranks.len()) * COPY_IF_CUT_IS_TIMES_KEPT =>
+            if view.len() - ranks.len()
+                <= MOST_COPIED.min(ranks.len() / COPY_IF_CUT_IS_TIMES_KEPT) =>
         {
             let kept =
                 view.range(0..ranks.start, false).chain(view.range(ranks.end..view.len(), false));
@@ -68,16 +71,4 @@ pub(super) fn cut(set: &mut Guard<SortedSet>, ranks: Range<usize>, event: &'stat
         _ => set.remove_ranks(ranks),
     }
     set.changed(event);
-}
-
-fn by_rank(tx: &mut Tx, key: Key<Write>, start: &[u8], stop: &[u8]) -> Result<usize> {
-    remove_range(tx, key, By::Rank.parse(start, stop)?)
-}
-
-fn by_score(tx: &mut Tx, key: Key<Write>, min: &[u8], max: &[u8]) -> Result<usize> {
-    remove_range(tx, key, By::Score.parse(min, max)?)
-}
-
-fn by_member(tx: &mut Tx, key: Key<Write>, min: &[u8], max: &[u8]) -> Result<usize> {
-    remove_range(tx, key, By::Member.parse(min, max)?)
 }

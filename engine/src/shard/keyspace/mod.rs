@@ -6,6 +6,8 @@ mod sweep;
 mod upkeep;
 mod write;
 
+use std::collections::BTreeSet;
+
 pub use ahead::{PREFETCH_BATCH, prefetch_batch};
 use items::Items;
 pub use items::{Entry, NewValue};
@@ -25,6 +27,8 @@ pub struct Keyspace {
     volatile_keys: usize,
     deadline_sum_ms: u128,
     sweep: sweep::Sweep,
+    /// The handles of large values that may hold removed members.
+    untidy: BTreeSet<usize>,
     /// Once it is flushed, the handle to free next.
     next_to_shed: usize,
     /// What has happened in it.
@@ -41,6 +45,7 @@ impl Keyspace {
             volatile_keys: 0,
             deadline_sum_ms: 0,
             sweep: sweep::Sweep::default(),
+            untidy: BTreeSet::new(),
             next_to_shed: 0,
             counters: Counters::default(),
         }

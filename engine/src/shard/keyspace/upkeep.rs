@@ -43,6 +43,23 @@ impl Keyspace {
         self.items.slabs.spare_bytes()
     }
 
+    pub(in crate::shard) fn has_untidy_values(&self) -> bool {
+        !self.untidy.is_empty()
+    }
+
+    /// Frees a few members that were removed from a large value.
+    pub(in crate::shard) fn tidy_value(&mut self) {
+        let Some(&handle) = self.untidy.first() else { return };
+        match self.items.objects.get_mut(handle) {
+            Some(Some(object)) if object.is_untidy() => {
+                self.outside_bytes -= object.bytes();
+                object.tidy();
+                self.outside_bytes += object.bytes();
+            }
+            _ => _ = self.untidy.pop_first(),
+        }
+    }
+
     pub(in crate::shard) fn has_sparse_index(&self) -> bool {
         self.index.is_sparse()
     }

@@ -37,6 +37,9 @@ impl Keyspace {
                 next_deadline_ms = deadline_ms.into_iter().chain(object.next_deadline_ms()).min();
                 self.outside_bytes += object.bytes() + HANDLE_BYTES;
                 heap.grown_bytes += object.bytes();
+                if object.is_untidy() {
+                    self.untidy.insert(self.items.objects.vacant_key());
+                }
                 value_handle = (self.items.objects.insert(Some(object)) as u32).to_ne_bytes();
                 Item { form: kind as u8 | VALUE_HANDLE, deadline_ms, key, value: &value_handle }
             }
@@ -97,6 +100,9 @@ impl Keyspace {
         self.outside_bytes += bytes + HANDLE_BYTES;
         heap.grown_bytes += bytes.saturating_sub(taken_bytes);
         self.schedule(item, object.next_deadline_ms());
+        if object.is_untidy() {
+            self.untidy.insert(handle);
+        }
         self.items.objects[handle] = Some(object);
     }
 

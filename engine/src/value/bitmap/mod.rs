@@ -1,6 +1,7 @@
 //! Strings as arrays of bits. Bit 0 is the most significant of the first byte.
 
 mod field;
+mod ones;
 #[cfg(test)]
 mod tests;
 
@@ -40,14 +41,8 @@ impl<'a> Span<'a> {
 /// How many of `bits`, which lie within `bytes`, are set.
 pub fn count(bytes: &[u8], bits: Range<u64>) -> u64 {
     let Some(Span { ends, middle, .. }) = Span::new(bytes, bits) else { return 0 };
-    let (words, rest) = middle.as_chunks();
-    let loose = rest.iter().copied().chain(ends.map(|(byte, mask)| byte & mask));
-    let ones = |word: &[u8; 8]| u64::from(u64::from_ne_bytes(*word).count_ones());
-    let in_words: u64 = vectorized(
-        #[inline(always)]
-        || words.iter().map(ones).sum(),
-    );
-    in_words + u64::from(loose.map(u8::count_ones).sum::<u32>())
+    let in_ends: u32 = ends.map(|(byte, mask)| (byte & mask).count_ones()).iter().sum();
+    ones::count_ones(middle) + u64::from(in_ends)
 }
 
 /// The first of `bits`, which lie within `bytes`, that is `wanted`.

@@ -91,3 +91,14 @@ fn overflow_wraps_saturates_or_fails() {
         );
     }
 }
+
+#[test]
+fn long_strings_are_counted_exactly() {
+    let mut rng = SmallRng::seed_from_u64(4);
+    for len in [1025, 1026, 1027, 5000, 70_001] {
+        let bytes: Vec<u8> = (0..len).map(|_| rng.random()).collect();
+        let expected: u32 = bytes.iter().map(|byte| byte.count_ones()).sum();
+        assert_eq!(count(&bytes, 0..len * 8), expected.into());
+        assert_eq!(count(&vec![0xff; len as usize], 0..len * 8), len * 8);
+    }
+}

@@ -1,43 +1,36 @@
 //! A hash with many fields, or long ones.
 
-use std::collections::BTreeSet;
-
 use super::{Field, Lifetime};
 use crate::value::table::Table;
-
-/// What an entry of the queue costs beside its name: a share of a node, and an allocation.
-const QUEUE_ENTRY_BYTES: usize = 56;
-const SHED_QUEUE_ENTRIES: usize = 512;
+use crate::value::zset::{Entry, SortedSet};
+use crate::value::{Limits, Object, Value};
 
 /// Deadlines are kept apart, so that a hash without any pays nothing for them.
 #[derive(Clone, Default)]
 pub(super) struct Indexed {
     pub values: Table,
-    deadlines: Table,
-    /// The names that have a deadline, soonest first.
-    queue: BTreeSet<(u64, Box<[u8]>)>,
-    queue_bytes: usize,
+    /// The names that have a deadline, which is their score. None is too late to be exact.
+    deadlines: Value<SortedSet>,
+    earliest_ms: Option<u64>,
 }
 
 impl Indexed {
     pub fn bytes(&self) -> usize {
-        size_of::<Self>() + self.values.bytes() + self.deadlines.bytes() + self.queue_bytes
+        let deadline_bytes = match &self.deadlines {
+            Value::Packed(bytes) => bytes.capacity(),
+            Value::Large(set) => set.bytes(),
+        };
+        size_of::<Self>() + self.values.bytes() + deadline_bytes
     }
 
     /// Completes an entry of `values`.
     #[inline]
     pub fn field<'a>(&self, name: &'a [u8], value: &'a [u8]) -> Field<'a> {
-        Field { name, value, deadline_ms: self.deadline_ms(name) }
+        let score = self.earliest_ms.and_then(|_| self.deadlines.view().score(name));
+        Field { name, value, deadline_ms: score.map(|score| score as u64) }
     }
 
     #[inline]
-    fn deadline_ms(&self, name: &[u8]) -> Option<u64> {
-        if self.deadlines.is_empty() {
-            return None;
-        }
-        Some(u64::from_le_bytes(*self.deadlines.get(name)?.first_chunk()?))
-    }
-
     pub fn set(&mut self, name: &[u8], value: &[u8], lifetime: Lifetime) -> bool {
         if let Lifetime::Until(deadline_ms) = lifetime {
             self.set_deadline(name, deadline_ms);
@@ -45,22 +38,25 @@ impl Indexed {
         self.values.insert(name, value)
     }
 
+    #[inline]
     pub fn set_deadline(&mut self, name: &[u8], deadline_ms: Option<u64>) {
-        let old_ms = self.deadline_ms(name);
-        if old_ms == deadline_ms {
-            return;
+        if deadline_ms.or(self.earliest_ms).is_some() {
+            self.change_deadline(name, deadline_ms);
         }
-        if let Some(old_ms) = old_ms {
-            self.queue.remove(&(old_ms, name.into()));
-            self.queue_bytes -= QUEUE_ENTRY_BYTES + name.len();
-        }
-        if let Some(deadline_ms) = deadline_ms {
-            self.queue.insert((deadline_ms, name.into()));
-            self.queue_bytes += QUEUE_ENTRY_BYTES + name.len();
-            self.deadlines.insert(name, &deadline_ms.to_le_bytes());
-        } else {
-            self.deadlines.remove(name);
-        }
+    }
+
+    fn change_deadline(&mut self, name: &[u8], deadline_ms: Option<u64>) {
+        // Every field that is read is looked up there, so only a few may be packed.
+        let limits = Limits { zset_max_listpack_entries: 16, ..Limits::default() };
+        match deadline_ms {
+            Some(ms) => self.deadlines.insert(Entry { score: ms as f64, member: name }, &limits),
+            None => self.deadlines.remove(name),
+        };
+        self.find_earliest();
+    }
+
+    fn find_earliest(&mut self) {
+        self.earliest_ms = self.deadlines.view().iter().next().map(|entry| entry.score as u64);
     }
 
     pub fn remove(&mut self, name: &[u8]) -> bool {
@@ -69,26 +65,40 @@ impl Indexed {
     }
 
     pub fn next_deadline_ms(&self) -> Option<u64> {
-        self.queue.first().map(|&(deadline_ms, _)| deadline_ms)
+        self.earliest_ms
     }
 
-    /// Removes the field that is due first, if its deadline is before `now_ms`, and names it.
-    pub fn pop_expired(&mut self, now_ms: u64) -> Option<Box<[u8]>> {
-        self.next_deadline_ms().filter(|&deadline_ms| deadline_ms < now_ms)?;
-        let name = self.pop_queue()?;
-        self.deadlines.remove(&name);
-        self.values.remove(&name);
-        Some(name)
+    /// How many fields have a deadline before `now_ms`.
+    pub fn expired_len(&self, now_ms: u64) -> usize {
+        self.deadlines.view().count_while(|entry| (entry.score as u64) < now_ms)
     }
 
-    fn pop_queue(&mut self) -> Option<Box<[u8]>> {
-        let (_, name) = self.queue.pop_first()?;
-        self.queue_bytes -= QUEUE_ENTRY_BYTES + name.len();
-        Some(name)
+    /// Removes up to `most` of those, soonest first, and names each to `removed`.
+    pub fn expire(&mut self, now_ms: u64, most: usize, removed: &mut dyn FnMut(&[u8])) {
+        let ranks = 0..self.expired_len(now_ms).min(most);
+        for Entry { member, .. } in self.deadlines.view().range(ranks.clone(), false) {
+            self.values.remove(member);
+            removed(member);
+        }
+        self.deadlines.remove_ranks(ranks);
+        self.find_earliest();
+    }
+
+    pub fn is_untidy(&self) -> bool {
+        matches!(&self.deadlines, Value::Large(set) if set.is_untidy())
+    }
+
+    pub fn tidy(&mut self) {
+        if let Value::Large(set) = &mut self.deadlines {
+            set.tidy();
+        }
     }
 
     pub fn shed(&mut self) -> bool {
-        let popped = std::iter::from_fn(|| self.pop_queue()).take(SHED_QUEUE_ENTRIES).count();
-        popped == 0 && self.deadlines.shed() && self.values.shed()
+        let Value::Large(set) = &mut self.deadlines else { return self.values.shed() };
+        if set.shed() {
+            self.deadlines = Value::default();
+        }
+        false
     }
 }

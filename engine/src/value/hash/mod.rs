@@ -6,14 +6,16 @@
 
 mod flat;
 mod indexed;
+mod live;
 mod read;
 #[cfg(test)]
 mod tests;
 mod write;
 
 use indexed::Indexed;
+pub use live::Live;
 
-use super::{Collection, Element, Kind, Limits, Object, Type, Value, View};
+use super::{Collection, Element, Kind, Limits, Object, Pool, Type, Value, View};
 
 /// The large form of a hash.
 #[derive(Clone)]
@@ -106,11 +108,22 @@ impl Object for Hash {
                     !expires
                 });
             }
-            Form::Indexed(indexed) => {
-                std::iter::from_fn(|| indexed.pop_expired(now_ms))
-                    .take(most)
-                    .for_each(|name| removed(&name));
-            }
+            Form::Indexed(indexed) => indexed.expire(now_ms, most, removed),
+        }
+    }
+
+    fn len_if_all_expired(&self, now_ms: u64) -> Option<usize> {
+        let hash = View::Large(self);
+        (hash.at(now_ms).size() == 0).then(|| hash.len())
+    }
+
+    fn is_untidy(&self) -> bool {
+        matches!(&self.0, Form::Indexed(indexed) if indexed.is_untidy())
+    }
+
+    fn tidy(&mut self) {
+        if let Form::Indexed(indexed) = &mut self.0 {
+            indexed.tidy();
         }
     }
 

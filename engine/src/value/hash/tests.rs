@@ -4,7 +4,7 @@ use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
 use super::{Hash, Lifetime};
-use crate::value::{Limits, MAX_PACKED_BYTES, Object, Type, Value};
+use crate::value::{Limits, MAX_PACKED_BYTES, Object, Pool, Type, Value};
 
 type Model = BTreeMap<Vec<u8>, (Vec<u8>, Option<u64>)>;
 
@@ -17,6 +17,23 @@ fn expire(hash: &mut Value<Hash>, model: &mut Model, now_ms: u64) {
         });
         assert!(removed == 3 || large.next_deadline_ms().is_none_or(|next_ms| next_ms >= now_ms));
     }
+}
+
+fn check_live(hash: &Value<Hash>, model: &Model, now_ms: u64, rng: &mut SmallRng) {
+    let (live, mut names) = (hash.view().at(now_ms), BTreeSet::new());
+    for (name, (value, deadline_ms)) in model {
+        let has_expired = deadline_ms.is_some_and(|deadline_ms| deadline_ms < now_ms);
+        assert_eq!(
+            (live.value(name), live.hides(name)),
+            ((!has_expired).then_some(&value[..]), has_expired)
+        );
+        names.extend((!has_expired).then_some(&name[..]));
+    }
+    assert_eq!(live.size(), names.len());
+    assert_eq!(live.items().map(|field| field.name).collect::<BTreeSet<_>>(), names);
+    assert!(live.random(rng).map_or(names.is_empty(), |field| names.contains(field.name)));
+    live.scan(0, usize::MAX, |field| assert!(names.remove(field.name)));
+    assert!(names.is_empty());
 }
 
 fn check(hash: &Value<Hash>, model: &Model) {
@@ -82,6 +99,7 @@ fn agrees_with_a_map_in_every_form() {
                 }
             }
             if now_ms % 20 == 0 {
+                check_live(&hash, &model, now_ms, &mut rng);
                 expire(&mut hash, &mut model, now_ms);
                 check(&hash, &model);
             }

@@ -57,6 +57,23 @@ impl Value<Hash> {
         is_new
     }
 
+    /// Sets a field to what `change` makes of its value, and keeps its deadline.
+    #[inline]
+    pub fn update<B: AsRef<[u8]>, E>(
+        &mut self,
+        name: &[u8],
+        limits: &Limits,
+        change: impl FnOnce(Option<&[u8]>) -> Result<B, E>,
+    ) -> Result<B, E> {
+        let Shape::Indexed(indexed) = self.shape() else {
+            let new = change(self.view().value(name))?;
+            self.set(name, new.as_ref(), Lifetime::Keep, limits);
+            return Ok(new);
+        };
+        let entry = indexed.values.entry(name);
+        change(entry.value()).inspect(|new| entry.set(new.as_ref()))
+    }
+
     /// Gives a field a deadline, or takes it away. It adds no field.
     pub fn set_deadline(&mut self, name: &[u8], deadline_ms: Option<u64>) {
         match self.shape() {

@@ -61,6 +61,15 @@ impl<'a> Sketch<'a> {
         if self.is_dense() || sparse::is_whole(self.body()) { Ok(()) } else { Err(Corrupt) }
     }
 
+    /// Whether it is plain at a glance that adding `element` would change nothing.
+    #[inline]
+    pub fn surely_covers(self, element: &[u8]) -> bool {
+        self.is_dense() && {
+            let (register, rank) = observe(element);
+            rank <= dense::get(self.body(), register)
+        }
+    }
+
     /// The count in its header, unless it has changed since.
     pub fn cached_count(self) -> Option<u64> {
         let count = u64::from_le_bytes(*self.0[COUNT_OFFSET..].first_chunk()?);

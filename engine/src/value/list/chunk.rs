@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::value::framed::{self, End, Frames};
+use crate::value::packed;
 
 /// The size of a full chunk. Only an element that is alone makes one larger.
 ///
@@ -160,7 +161,7 @@ pub fn remove_frames(
     let (mut unseen, mut removed) = (start..buffer.len(), 0);
     while removed < most {
         let mut frames = Frames(&buffer[unseen.clone()]);
-        if !std::iter::from_fn(|| frames.pop(end)).any(|other| other == element) {
+        if !std::iter::from_fn(|| frames.pop(end)).any(|other| packed::equal(other, element)) {
             break;
         }
         let (rest_bytes, frame_bytes) = (frames.0.len(), framed::frame_bytes(element.len()));

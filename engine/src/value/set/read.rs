@@ -4,10 +4,10 @@ use rand::Rng;
 
 use super::ints::Ints;
 use super::{Member, Set, flat};
-use crate::value::View;
 use crate::value::number::{Text, parse_int};
 use crate::value::packed::Entries;
-use crate::value::table::{Table, sample_in_order};
+use crate::value::table::Table;
+use crate::value::{Pool, View};
 
 enum Shape<'a> {
     Ints(Ints<'a>),
@@ -61,9 +61,28 @@ impl<'a> View<'a, Set> {
         let keys = table.into_iter().flat_map(Table::iter).map(|(key, _)| key);
         ints.iter().map(|number| printed(number)).chain(entries.chain(keys).map(Member::Stored))
     }
+}
 
-    /// One step of a scan, which for a small set is the only one. Gives the next cursor.
-    pub fn scan(self, cursor: u64, count: usize, mut visit: impl FnMut(Member<'a>)) -> u64 {
+impl<'a> Pool for View<'a, Set> {
+    type Item = Member<'a>;
+
+    fn name(member: &Self::Item) -> &[u8] {
+        member
+    }
+
+    fn size(self) -> usize {
+        self.len()
+    }
+
+    fn is_indexed(self) -> bool {
+        matches!(self, View::Large(_))
+    }
+
+    fn items(self) -> impl Iterator<Item = Member<'a>> {
+        self.members()
+    }
+
+    fn scan(self, cursor: u64, count: usize, mut visit: impl FnMut(Member<'a>)) -> u64 {
         if let Shape::Table(table) = self.shape() {
             return table.scan(cursor, count, |key, _| visit(Member::Stored(key)));
         }
@@ -71,8 +90,8 @@ impl<'a> View<'a, Set> {
         0
     }
 
-    /// A member picked by chance.
-    pub fn random(self, rng: &mut impl Rng) -> Option<Member<'a>> {
+    #[inline]
+    fn random(self, rng: &mut impl Rng) -> Option<Member<'a>> {
         match self.shape() {
             Shape::Ints(ints) => {
                 (ints.len() > 0).then(|| printed(ints.get(rng.random_range(0..ints.len()))))
@@ -81,14 +100,6 @@ impl<'a> View<'a, Set> {
                 flat::members(bytes).nth(rng.random_range(0..flat::len(bytes))).map(Member::Stored)
             }
             Shape::Table(table) => table.random(rng).map(|(key, _)| Member::Stored(key)),
-        }
-    }
-
-    /// Visits `count` distinct members picked by chance, or all if there are no more than that.
-    pub fn sample(self, rng: &mut impl Rng, count: usize, mut visit: impl FnMut(Member<'a>)) {
-        match self.shape() {
-            Shape::Table(table) => table.sample(rng, count, |key, _| visit(Member::Stored(key))),
-            _ => sample_in_order(self.members(), self.len(), rng, count).for_each(visit),
         }
     }
 }

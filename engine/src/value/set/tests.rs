@@ -4,7 +4,7 @@ use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
 use super::Set;
-use crate::value::{Limits, Type, Value};
+use crate::value::{Limits, Pool, Type, Value};
 
 #[test]
 fn agrees_with_a_set_in_every_form() {

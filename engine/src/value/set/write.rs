@@ -1,11 +1,32 @@
 //! Changing a set, and with it its form.
 
 use super::ints::Ints;
-use super::{Set, flat, ints};
+use super::{Member, Set, flat, ints};
 use crate::value::number::{Text, parse_int};
+use crate::value::packed::entry_bytes;
 use crate::value::{Limits, MAX_PACKED_BYTES, Value};
 
 impl Value<Set> {
+    /// A set of these members, which are distinct.
+    pub fn from_distinct(members: &[Member<'_>], limits: &Limits) -> Self {
+        let mut set = Self::default();
+        let fits_flat = members.len() <= limits.set_max_listpack_entries
+            && members.iter().all(|member| member.len() <= limits.set_max_listpack_value)
+            && members.iter().map(|member| entry_bytes(member)).sum::<usize>() + flat::HEADER.len()
+                <= MAX_PACKED_BYTES;
+        let has_text = members.iter().any(|member| parse_int(member).is_none());
+        if has_text && fits_flat {
+            let mut bytes = flat::HEADER.to_vec();
+            members.iter().for_each(|member| flat::push(&mut bytes, member));
+            return Self::Packed(bytes);
+        }
+        if has_text || members.len() > limits.set_max_intset_entries {
+            set.index();
+        }
+        members.iter().for_each(|member| _ = set.insert(member, limits));
+        set
+    }
+
     /// Makes ready for `count` members to be added at once, `first` among them.
     pub fn expect(&mut self, first: &[u8], count: usize, limits: &Limits) {
         let Self::Packed(bytes) = self else { return };

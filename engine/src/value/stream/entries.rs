@@ -204,16 +204,17 @@ impl Entries {
     /// in slices.
     pub(super) fn trim(&mut self, trim: Trim) -> (usize, Option<Self>) {
         let (len_before, most) = (self.len, trim.approximate.unwrap_or(usize::MAX));
-        let goes_whole = |node: &Node, len: usize| {
+        // No entry of a node is past its key, which spares a long trim from reading the nodes.
+        let goes_whole = |node: &Node, key: Id, len: usize| {
             len_before - len + node.len() <= most
                 && match trim.keep {
                     Keep::Newest(count) => len - node.len() >= count,
-                    Keep::From(id) => node.entries().peek(End::Right) < Some(id),
+                    Keep::From(id) => key < id || node.entries().peek(End::Right) < Some(id),
                 }
         };
         let (mut cut, mut nodes, mut last_key) = (Self::new(), 0, None);
         for (key, node) in &self.sealed {
-            if !goes_whole(node, self.len) {
+            if !goes_whole(node, *key, self.len) {
                 break;
             }
             self.len -= node.len();
@@ -231,7 +232,7 @@ impl Entries {
                 self.sealed = BTreeMap::new();
             }
         }
-        if self.sealed.is_empty() && goes_whole(&self.tail, self.len) {
+        if self.sealed.is_empty() && goes_whole(&self.tail, Id::MAX, self.len) {
             self.len -= mem::take(&mut self.tail).len();
         }
         if trim.approximate.is_none() {

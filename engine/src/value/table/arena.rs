@@ -20,6 +20,8 @@ pub(super) struct Arena {
     dead_bytes: u16,
     /// Until it holds this much, pages are made in one step.
     expected_bytes: u16,
+    /// The place of the entry that was removed last. It keeps its header, and after that names the hole before it.
+    hole: Option<u16>,
 }
 
 /// The bytes that an entry takes, unless it is too long for an arena.
@@ -76,6 +78,11 @@ impl Arena {
     }
 
     #[inline]
+    fn at_mut(&mut self, place: u16) -> &mut [u8] {
+        &mut self.pages[usize::from(place) / PAGE_BYTES][usize::from(place) % PAGE_BYTES..]
+    }
+
+    #[inline]
     pub fn pair(&self, place: u16) -> Pair<'_> {
         let entry = self.at(place);
         let (key, rest) = entry[HEADER_BYTES..].split_at(entry[0].into());
@@ -89,8 +96,7 @@ impl Arena {
     }
 
     pub fn value_mut(&mut self, place: u16) -> &mut [u8] {
-        let entry =
-            &mut self.pages[usize::from(place) / PAGE_BYTES][usize::from(place) % PAGE_BYTES..];
+        let entry = self.at_mut(place);
         let (key_len, value_len) = (usize::from(entry[0]), usize::from(entry[1]));
         &mut entry[HEADER_BYTES + key_len..][..value_len]
     }
@@ -115,10 +121,34 @@ impl Arena {
         let bytes = self.entry(place).len() as u16;
         self.live_bytes -= bytes;
         self.dead_bytes += bytes;
+        let earlier = self.hole.unwrap_or(place).to_le_bytes();
+        if let Some(link) = self.at_mut(place)[HEADER_BYTES..bytes.into()].first_chunk_mut() {
+            *link = earlier;
+            self.hole = Some(place);
+        }
+    }
+
+    /// Takes the latest hole, if it has this size. The entries of one table often have few sizes.
+    #[inline]
+    fn take_hole(&mut self, bytes: usize) -> Option<u16> {
+        let place = self.hole?;
+        let hole = Some(self.entry(place)).filter(|hole| hole.len() == bytes)?;
+        // The first hole names itself.
+        let earlier = u16::from_le_bytes(*hole[HEADER_BYTES..].first_chunk()?);
+        self.hole = (earlier != place).then_some(earlier);
+        self.dead_bytes -= bytes as u16;
+        Some(place)
     }
 
     #[inline]
     fn allocate(&mut self, bytes: usize) -> (u16, &mut [u8]) {
+        self.live_bytes += bytes as u16;
+        let place = self.take_hole(bytes).unwrap_or_else(|| self.extend(bytes));
+        (place, &mut self.at_mut(place)[..bytes])
+    }
+
+    #[inline]
+    fn extend(&mut self, bytes: usize) -> u16 {
         let mut place = usize::from(self.end);
         if place % PAGE_BYTES + bytes > PAGE_BYTES {
             place = place.next_multiple_of(PAGE_BYTES);
@@ -129,8 +159,7 @@ impl Arena {
             self.grow(number, offset + bytes.max(still_expected));
         }
         self.end = (place + bytes) as u16;
-        self.live_bytes += bytes as u16;
-        (place as u16, &mut self.pages[number][offset..offset + bytes])
+        place as u16
     }
 
     #[cold]

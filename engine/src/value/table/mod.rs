@@ -1,4 +1,4 @@
-//! The hash table of large sets, hashes and sorted sets: byte strings to byte strings.
+//! The hash table of large sets and hashes: byte strings to byte strings.
 //!
 //! The top bits of a key's hash choose a *segment* of a few hundred entries, which has a small
 //! index and an arena of packed entries. A lookup waits for memory twice, once in each. Segments
@@ -6,17 +6,19 @@
 
 mod arena;
 mod directory;
+mod random;
 mod segment;
 mod slots;
 #[cfg(test)]
 mod tests;
 mod visit;
 
+use std::cell::RefCell;
 use std::hash::{BuildHasher, RandomState};
 
 use directory::Directory;
 use segment::Segment;
-pub use visit::sample_in_order;
+
 use xxhash_rust::xxh3::xxh3_64_with_seed as hash_with_seed;
 
 /// A key and its value.
@@ -32,6 +34,7 @@ pub struct Table {
     seed: u64,
     len: usize,
     segment_bytes: usize,
+    drawn: RefCell<random::Drawn>,
 }
 
 impl Default for Table {
@@ -46,14 +49,15 @@ impl Clone for Table {
         let mut directory = self.directory.clone();
         directory.recount();
         let segment_bytes = directory.iter_from(0).map(|(_, segment)| segment.bytes()).sum();
-        Self { directory, segment_bytes, ..*self }
+        Self { directory, segment_bytes, drawn: RefCell::default(), ..*self }
     }
 }
 
 impl Table {
     /// An empty table whose order is fixed by `seed`. It allocates nothing.
     pub fn with_seed(seed: u64) -> Self {
-        Self { directory: Directory::default(), seed, len: 0, segment_bytes: 0 }
+        let (directory, drawn) = Default::default();
+        Self { directory, seed, len: 0, segment_bytes: 0, drawn }
     }
 
     /// The number of entries.
@@ -71,9 +75,8 @@ impl Table {
         self.segment_bytes + self.directory.bytes()
     }
 
-    /// The hash of `key`, which stays the same for the life of the table and its clones.
     #[inline]
-    pub fn hash(&self, key: &[u8]) -> u64 {
+    fn hash(&self, key: &[u8]) -> u64 {
         hash_with_seed(key, self.seed)
     }
 
@@ -108,16 +111,6 @@ impl Table {
         let hash = self.hash(key);
         let (_, segment) = self.directory.locate(hash)?;
         segment.find(hash, key).map(|(_, place)| segment.pair(place))
-    }
-
-    /// The entries whose keys have exactly this [hash](Self::hash): almost never more than one.
-    pub fn with_hash(&self, hash: u64) -> impl Iterator<Item = Pair<'_>> {
-        self.directory.locate(hash).into_iter().flat_map(move |(_, segment)| {
-            let places = segment.slots.matching(segment.tag(hash)).map(|(_, place)| place);
-            places
-                .filter(move |&place| segment.hash(place, self.seed) == hash)
-                .map(|place| segment.pair(place))
-        })
     }
 
     /// Looks `key` up once, to read it and then perhaps change it.
@@ -161,6 +154,7 @@ impl Table {
     }
 
     fn change<R>(&mut self, index: usize, change: impl FnOnce(&mut Segment) -> R) -> R {
+        self.drawn.get_mut().forget();
         let segment = self.directory.get_mut(index);
         self.segment_bytes -= segment.bytes();
         let result = change(segment);
@@ -212,7 +206,8 @@ impl Table {
 
     /// The bit that tells the segment at `index` from its sibling, if the two should join.
     fn joinable_bit(&self, index: usize) -> Option<usize> {
-        let segment = self.directory.get(index)?;
+        // The sibling is seldom in the cache, so it is looked at last.
+        let segment = self.directory.get(index).filter(|segment| segment.may_join())?;
         let bit = 1 << segment.depth.checked_sub(1)?;
         segment.should_join(self.directory.get(index ^ bit)?).then_some(bit)
     }

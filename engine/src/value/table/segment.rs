@@ -164,6 +164,11 @@ impl Segment {
         halves
     }
 
+    /// Whether it is small enough to join an empty sibling.
+    pub fn may_join(&self) -> bool {
+        self.len() <= MAX_ENTRIES / 3
+    }
+
     /// Whether the two are so small that, joined, they would be far from splitting again.
     pub fn should_join(&self, sibling: &Self) -> bool {
         self.depth == sibling.depth

@@ -54,7 +54,12 @@ impl Slots {
     }
 
     pub fn prefetch(&self, tag: u16) {
-        prefetch(&self.slots[self.home(tag)]);
+        self.prefetch_position(self.home(tag));
+    }
+
+    #[inline]
+    pub fn prefetch_position(&self, position: usize) {
+        prefetch(&self.slots[position]);
     }
 
     /// Where the slots of `tag` start, or would.

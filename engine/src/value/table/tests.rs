@@ -1,4 +1,4 @@
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
@@ -19,7 +19,7 @@ fn check(table: &Table, model: &BTreeMap<Vec<u8>, Vec<u8>>) {
     assert_eq!((table.len(), table.iter().count()), (model.len(), model.len()));
     for (key, value) in table.iter() {
         assert_eq!(model[key], value);
-        assert_eq!(table.with_hash(table.hash(key)).collect::<Vec<_>>(), [(key, value)]);
+        assert_eq!(table.get_pair(key), Some((key, value)));
     }
     let bytes: usize = table.directory.iter_from(0).map(|(_, segment)| segment.bytes()).sum();
     assert_eq!(table.segment_bytes, bytes);
@@ -93,12 +93,23 @@ fn picks_are_fair_even_in_a_lopsided_table() {
 }
 
 #[test]
-fn samples_are_distinct() {
-    let (table, mut rng) = (filled(6, 1000), SmallRng::seed_from_u64(6));
-    for count in [0, 1, 100, 700, 1000, usize::MAX] {
-        let mut keys = HashSet::new();
-        table.sample(&mut rng, count, |key, _| assert!(keys.insert(key)));
-        assert_eq!(keys.len(), count.min(1000));
+fn picks_follow_every_change() {
+    let (mut table, mut rng) = (filled(6, 1000), SmallRng::seed_from_u64(6));
+    while let Some((picked, _)) = (0..5).filter_map(|_| table.random(&mut rng)).last() {
+        let picked = picked.to_vec();
+        assert!(table.remove(&picked));
+    }
+    assert!(table.is_empty());
+}
+
+#[test]
+fn entries_of_one_size_take_the_room_of_removed_ones() {
+    let mut table = filled(8, 100);
+    let bytes = table.bytes();
+    for _ in 0..50 {
+        (10..20).for_each(|number| assert!(table.remove(&key(number))));
+        (10..20).for_each(|number| assert!(table.insert(&key(number), &[])));
+        assert_eq!(table.bytes(), bytes);
     }
 }
 

@@ -1,10 +1,12 @@
 //! Unions, intersections and differences of sorted sets and plain ones, whose scores are all 1.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+
+use foldhash::fast::RandomState;
 
 use super::{Entry, SortedSet};
 use crate::value::set::{Member, Set};
-use crate::value::{AnyView, View};
+use crate::value::{AnyView, QuickSet, View};
 
 /// A member and its score.
 pub type Scored<'a> = (Member<'a>, f64);
@@ -95,7 +97,8 @@ fn zero_if_nan(score: f64) -> f64 {
 pub fn union(mut inputs: Vec<Input<'_>>, aggregate: Aggregate) -> impl Iterator<Item = Scored<'_>> {
     // The order of adding shows in a sum's last bits, and Redis starts with the smallest input.
     inputs.sort_by_key(Input::len);
-    let mut totals = HashMap::with_capacity(inputs.last().map_or(0, Input::len));
+    let expected_len = inputs.iter().rev().take(2).map(Input::len).sum();
+    let mut totals = HashMap::with_capacity_and_hasher(expected_len, RandomState::default());
     for input in inputs {
         for (member, score) in input.iter() {
             let term = zero_if_nan(aggregate.term(score, input.weight));
@@ -128,7 +131,7 @@ pub fn difference(mut inputs: Vec<Input<'_>>) -> impl Iterator<Item = Scored<'_>
     let first = inputs.remove(0);
     // Asking each of many small inputs about each member would take quadratic time.
     let small = inputs.extract_if(.., |input| input.len() < first.len() / 2);
-    let excluded: HashSet<_> = small.flat_map(Input::iter).map(|(member, _)| member).collect();
+    let excluded: QuickSet<_> = small.flat_map(Input::iter).map(|(member, _)| member).collect();
     first.iter().filter(move |(member, _)| {
         !excluded.contains(member) && inputs.iter().all(|input| input.score(member).is_none())
     })

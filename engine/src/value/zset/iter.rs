@@ -1,14 +1,12 @@
 //! Walking a run of ranks, up or down, and picking entries by chance.
 
-use std::collections::HashSet;
 use std::ops::Range;
 
 use rand::Rng;
 
 use super::leaf::Leaf;
 use super::{Entry, SortedSet, small};
-use crate::value::View;
-use crate::value::table::sample_in_order;
+use crate::value::{Pool, View};
 
 /// The entries at some ranks of a sorted set.
 #[derive(Clone)]
@@ -54,24 +52,39 @@ impl<'a> View<'a, SortedSet> {
     pub fn iter(self) -> Iter<'a> {
         self.range(0..self.len(), false)
     }
+}
 
-    /// An entry picked by chance.
-    pub fn random(self, rng: &mut impl Rng) -> Option<Entry<'a>> {
+impl<'a> Pool for View<'a, SortedSet> {
+    type Item = Entry<'a>;
+
+    fn name(entry: &Self::Item) -> &[u8] {
+        entry.member
+    }
+
+    fn size(self) -> usize {
+        self.len()
+    }
+
+    fn is_indexed(self) -> bool {
+        matches!(self, View::Large(_))
+    }
+
+    fn items(self) -> impl Iterator<Item = Entry<'a>> {
+        self.iter()
+    }
+
+    fn random(self, rng: &mut impl Rng) -> Option<Entry<'a>> {
         let rank = (!self.is_empty()).then(|| rng.random_range(0..self.len()))?;
         self.range(rank..rank + 1, false).next()
     }
 
-    /// Visits `count` distinct entries picked by chance, or all if there are no more than that.
-    pub fn sample(self, rng: &mut impl Rng, count: usize, mut visit: impl FnMut(Entry<'a>)) {
-        if matches!(self, View::Packed(_)) || count > self.len() / 8 {
-            return sample_in_order(self.iter(), self.len(), rng, count).for_each(visit);
-        }
-        let mut picked = HashSet::with_capacity(count);
-        while picked.len() < count {
-            let rank = rng.random_range(0..self.len());
-            if picked.insert(rank) {
-                self.range(rank..rank + 1, false).for_each(&mut visit);
+    fn scan(self, cursor: u64, count: usize, visit: impl FnMut(Entry<'a>)) -> u64 {
+        match self {
+            View::Packed(bytes) => {
+                small::entries(bytes).for_each(visit);
+                0
             }
+            View::Large(set) => set.scan(cursor as u32, count.max(1), visit).into(),
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use arrayvec::ArrayVec;
+
 use super::Entry;
 use super::branch::Bound;
 use super::leaf::{LEAF_BYTES, LEAF_LEN, Leaf};
@@ -11,6 +13,9 @@ use crate::value::Object;
 
 /// Allocations freed in one slice of tearing down.
 const SHED_STEPS: usize = 128;
+
+/// A range of more entries than this is freed in slices.
+const REMOVE_AT_ONCE_LEN: usize = 4 * LEAF_LEN;
 
 /// The large form of a sorted set.
 #[derive(Clone, Default)]
@@ -26,6 +31,9 @@ impl SortedSet {
         self.locator.leaves(hash).find_map(|id| {
             let leaf = &self.tree.leaves[id];
             leaf.prefetch_header();
+            if !self.tree.holds(leaf) {
+                return None;
+            }
             also(leaf);
             leaf.candidates(hash).find_map(|at| {
                 let entry = leaf.get(at);
@@ -85,9 +93,11 @@ impl SortedSet {
     ) -> u32 {
         let next = self.locator.scan(from, count, |wanted| {
             for (nth, id) in self.locator.leaves(wanted).enumerate() {
+                let leaf = &self.tree.leaves[id];
                 // Two members with one hash may share their leaf too.
-                if self.locator.leaves(wanted).take(nth).all(|earlier| earlier != id) {
-                    let leaf = &self.tree.leaves[id];
+                if self.locator.leaves(wanted).take(nth).all(|earlier| earlier != id)
+                    && self.tree.holds(leaf)
+                {
                     let entries = leaf.candidates(wanted).map(|at| leaf.get(at));
                     entries
                         .filter(|entry| self.locator.hash(entry.member) == wanted)
@@ -130,6 +140,9 @@ impl SortedSet {
     }
 
     pub(super) fn remove_ranks(&mut self, mut ranks: Range<usize>) {
+        if ranks.len() > REMOVE_AT_ONCE_LEN && ranks.len() < self.tree.len {
+            ranks = self.tree.retire(ranks);
+        }
         while !ranks.is_empty() {
             let (leaf, positions) = self.run(ranks.clone(), false);
             for at in positions.clone() {
@@ -197,10 +210,13 @@ impl SortedSet {
     }
 
     fn relocate(&mut self, moved: &Leaf, from: u32, to: u32) {
-        // Hashing first lets the cache misses of the second loop overlap.
-        let hashes: arrayvec::ArrayVec<u32, LEAF_LEN> =
-            (0..moved.len()).map(|at| self.locator.hash(moved.get(at).member)).collect();
-        hashes.into_iter().for_each(|hash| self.locator.relocate(hash, from, to));
+        self.hashes(moved).into_iter().for_each(|hash| self.locator.relocate(hash, from, to));
+    }
+
+    /// Hashing a leaf's members first lets the cache misses in the locator overlap.
+    fn hashes(&self, leaf: &Leaf) -> ArrayVec<u32, LEAF_LEN> {
+        let hashes = (0..leaf.len()).map(|at| self.locator.hash(leaf.get(at).member));
+        hashes.inspect(|hash| self.locator.prefetch(*hash)).collect()
     }
 }
 
@@ -241,6 +257,16 @@ impl Object for SortedSet {
 
     fn duplicate(&self) -> Box<dyn Object> {
         Box::new(self.clone())
+    }
+
+    fn is_untidy(&self) -> bool {
+        !self.tree.retired.is_empty()
+    }
+
+    fn tidy(&mut self) {
+        if let Some((id, leaf)) = self.tree.take_retired() {
+            self.hashes(&leaf).into_iter().for_each(|hash| self.locator.remove(hash, id));
+        }
     }
 
     fn prefetch(&self, member: &[u8]) {

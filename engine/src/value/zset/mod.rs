@@ -8,6 +8,7 @@ mod large;
 mod leaf;
 mod locator;
 mod range;
+mod retired;
 mod small;
 #[cfg(test)]
 mod tests;
@@ -19,7 +20,7 @@ pub use iter::Iter;
 pub use large::SortedSet;
 pub use range::{Interval, MemberBound};
 
-use super::{Collection, Element, Kind, Limits, MAX_PACKED_BYTES, Type, Value, View};
+use super::{Collection, Element, Kind, Limits, Type, Value, View, packed};
 
 /// A member with its score, which is never NaN. Entries compare in a sorted set's order.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
@@ -83,7 +84,7 @@ impl<'a> View<'a, SortedSet> {
         match self {
             View::Packed(bytes) => small::entries(bytes)
                 .enumerate()
-                .find(|(_, entry)| small::same(entry.member, member))
+                .find(|(_, entry)| packed::equal(entry.member, member))
                 .map(|(rank, entry)| (rank, entry.score)),
             View::Large(set) => set.rank(member),
         }
@@ -97,18 +98,6 @@ impl<'a> View<'a, SortedSet> {
                 small::entries(bytes).take_while(|&entry| is_before(entry)).count()
             }
             View::Large(set) => set.count_while(is_before),
-        }
-    }
-
-    /// Visits about `count` entries from `cursor` on, and returns the next cursor, or 0 at the end.
-    /// A whole scan meets each member that lasts through it exactly once.
-    pub fn scan(self, cursor: u64, count: usize, visit: impl FnMut(Entry<'a>)) -> u64 {
-        match self {
-            View::Packed(bytes) => {
-                small::entries(bytes).for_each(visit);
-                0
-            }
-            View::Large(set) => set.scan(cursor as u32, count.max(1), visit).into(),
         }
     }
 }
@@ -126,9 +115,16 @@ impl Value<SortedSet> {
         if entries.clone().enumerate().any(overflows) {
             return Self::Large(Box::new(entries.collect()));
         }
-        let mut set = Self::default();
+        let (mut set, mut highest) = (Self::default(), None);
         for entry in entries {
-            set.insert(entry, limits);
+            let is_highest = highest.is_none_or(|highest| entry > highest);
+            highest = if is_highest { Some(entry) } else { highest };
+            match &mut set {
+                Self::Packed(bytes) if is_highest && small::has_room(bytes, entry.member) => {
+                    small::insert_at(bytes, None, entry)
+                }
+                _ => _ = set.insert(entry, limits),
+            }
         }
         set
     }
@@ -160,9 +156,7 @@ impl Value<SortedSet> {
         if let Some((span, _)) = found {
             small::remove(bytes, span, 1);
         }
-        if within_limits
-            && bytes.len() + member.len() + small::MAX_OVERHEAD_BYTES <= MAX_PACKED_BYTES
-        {
+        if within_limits && small::has_room(bytes, member) {
             small::insert(bytes, Entry { score, member });
         } else {
             self.make_large();

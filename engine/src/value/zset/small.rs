@@ -10,13 +10,14 @@
 use std::ops::Range;
 
 use super::Entry;
+use crate::value::{MAX_PACKED_BYTES, packed};
 
 const COUNT_BYTES: usize = 2;
 /// In place of a length this long or longer, which then follows.
 const LONG: usize = 31;
 const LONG_HEADER_BYTES: usize = 3;
 /// The most that packing a member adds to its length.
-pub(super) const MAX_OVERHEAD_BYTES: usize = COUNT_BYTES + LONG_HEADER_BYTES + size_of::<f64>();
+const MAX_OVERHEAD_BYTES: usize = COUNT_BYTES + LONG_HEADER_BYTES + size_of::<f64>();
 
 /// The entries of a packed set. The field is what remains to be read.
 #[derive(Clone)]
@@ -65,22 +66,27 @@ fn spans(bytes: &[u8]) -> impl Iterator<Item = (Range<usize>, Entry<'_>)> {
     })
 }
 
-/// Whether two members are equal. Members of one set tend to differ in their last byte.
-#[inline]
-pub(super) fn same(left: &[u8], right: &[u8]) -> bool {
-    left.last() == right.last() && left == right
-}
-
 /// The bytes that a member's entry occupies, and its score.
 #[inline]
 pub(super) fn find(bytes: &[u8], member: &[u8]) -> Option<(Range<usize>, f64)> {
     spans(bytes)
-        .find(|(_, entry)| same(entry.member, member))
+        .find(|(_, entry)| packed::equal(entry.member, member))
         .map(|(span, entry)| (span, entry.score))
+}
+
+/// Whether the set could take `member` and still fit a slab item.
+pub(super) fn has_room(bytes: &[u8], member: &[u8]) -> bool {
+    bytes.len() + member.len() + MAX_OVERHEAD_BYTES <= MAX_PACKED_BYTES
 }
 
 /// Adds an entry whose member is absent.
 pub(super) fn insert(bytes: &mut Vec<u8>, entry: Entry<'_>) {
+    let start = spans(bytes).find(|(_, other)| *other > entry).map(|(span, _)| span.start);
+    insert_at(bytes, start, entry);
+}
+
+/// The same, at the byte `start` or else at the end, which is where it belongs.
+pub(super) fn insert_at(bytes: &mut Vec<u8>, start: Option<usize>, entry: Entry<'_>) {
     let count = len(bytes) + 1;
     bytes.resize(bytes.len().max(COUNT_BYTES), 0);
     bytes[..COUNT_BYTES].copy_from_slice(&(count as u16).to_le_bytes());
@@ -93,7 +99,7 @@ pub(super) fn insert(bytes: &mut Vec<u8>, entry: Entry<'_>) {
     let header = if entry.member.len() < LONG { &header[..1] } else { &header[..] };
     let size = header.len() + width + entry.member.len();
     let end = bytes.len();
-    let start = spans(bytes).find(|(_, other)| *other > entry).map_or(end, |(span, _)| span.start);
+    let start = start.unwrap_or(end);
     bytes.resize(end + size, 0);
     bytes.copy_within(start..end, start + size);
     let (front, rest) = bytes[start..start + size].split_at_mut(header.len());

@@ -6,7 +6,7 @@ use rand::{Rng, SeedableRng};
 
 use super::tree::Tree;
 use super::*;
-use crate::value::Object;
+use crate::value::{Object, Pool};
 
 /// The same set in the standard library's collections, with whole numbers for scores.
 #[derive(Default)]
@@ -61,7 +61,8 @@ fn check(set: View<'_, SortedSet>, model: &Model, rng: &mut SmallRng) {
     let expected = model.entries();
     assert_eq!(set.iter().collect::<Vec<_>>(), expected);
     if let View::Large(SortedSet { tree, .. }) = set {
-        assert_eq!(walk(tree, tree.height, tree.root, None).1, tree.heap_bytes);
+        let held_bytes = walk(tree, tree.height, tree.root, None).1;
+        assert_eq!(held_bytes == tree.heap_bytes, tree.retired.is_empty());
     }
     for _ in 0..expected.len().min(100) {
         let rank = rng.random_range(0..expected.len());
@@ -148,6 +149,51 @@ fn sets_of_long_members_follow_the_model() {
     let member = |number| [numbered(number), vec![0; [0, 5_000, 9_000][number % 3]]].concat();
     run(5, 24_000, member, |_, random| random % 500);
     run(6, 400, |number| vec![b'x'; number * 1_000], |_, random| random % 2);
+}
+
+#[test]
+fn a_long_range_goes_at_once_and_is_freed_later() {
+    let (mut rng, limits) = (SmallRng::seed_from_u64(7), Limits::default());
+    let (mut set, mut model) = (Value::<SortedSet>::default(), Model::default());
+    for round in 0..12 {
+        // Removed members come back while their old leaves are still about.
+        for member in (0..6_000).map(numbered).filter(|_| round % 3 == 0) {
+            let score = rng.random_range(0..1_000);
+            assert_eq!(
+                set.insert(Entry { score: score as f64, member: &member }, &limits),
+                model.insert(&member, score)
+            );
+        }
+        let len = set.view().len();
+        let start = [0, rng.random_range(0..len / 2), len - len / 2, 1][round % 4];
+        let ranks = start..start + len / 2;
+        let removed: Vec<_> =
+            set.view().range(ranks.clone(), false).map(|entry| entry.member.to_vec()).collect();
+        set.remove_ranks(ranks);
+        assert!(
+            removed.iter().all(|member| model.remove(member) && set.view().score(member).is_none())
+        );
+        let mut scanned = 0;
+        set.view().scan(0, usize::MAX, |_| scanned += 1);
+        assert_eq!(scanned, model.scores.len());
+
+        let Value::Large(large) = &mut set else { panic!("still packed") };
+        let bytes = large.bytes();
+        assert!(large.is_untidy());
+        (0..[5, 1_000][round % 2]).for_each(|_| large.tidy());
+        assert!(round % 2 == 0 || (!large.is_untidy() && large.bytes() < bytes));
+        check(set.view(), &model, &mut rng);
+    }
+}
+
+#[test]
+fn samples_are_distinct() {
+    let (set, mut rng) = (filled(1000), SmallRng::seed_from_u64(6));
+    for count in [0, 1, 100, 700, 1000, usize::MAX] {
+        let mut members = BTreeSet::new();
+        set.view().sample(&mut rng, count, |entry| assert!(members.insert(entry.member)));
+        assert_eq!(members.len(), count.min(1000));
+    }
 }
 
 #[test]

@@ -16,6 +16,13 @@ pub(super) struct Place {
     pub at: usize,
 }
 
+/// A leaf or a branch.
+#[derive(Clone, Copy)]
+pub(super) struct Node {
+    pub height: u32,
+    pub id: u32,
+}
+
 #[derive(Clone)]
 pub(super) struct Tree {
     pub leaves: Arena<Leaf>,
@@ -27,6 +34,8 @@ pub(super) struct Tree {
     pub len: usize,
     /// What leaves and bounds hold outside the arenas.
     pub heap_bytes: usize,
+    /// Nodes that were cut out, and are still in the arenas.
+    pub retired: Vec<Node>,
 }
 
 impl Default for Tree {
@@ -37,7 +46,15 @@ impl Default for Tree {
             0,
             Child { id: leaves.add(Leaf::default()), count: 0, bound: Bound::default() },
         );
-        Self { root: branches.add(root), leaves, branches, height: 1, len: 0, heap_bytes: 0 }
+        Self {
+            root: branches.add(root),
+            leaves,
+            branches,
+            height: 1,
+            len: 0,
+            heap_bytes: 0,
+            retired: Vec::new(),
+        }
     }
 }
 
@@ -92,16 +109,21 @@ impl Tree {
         let (len, bytes) = (leaf.len(), leaf.heap_bytes());
         let result = change(leaf);
         self.heap_bytes = self.heap_bytes - bytes + leaf.heap_bytes();
-        let growth = leaf.len() as isize - len as isize;
-        let (mut child, mut parent) = (id, leaf.parent);
-        for _ in 0..self.height {
+        let (parent, growth) = (leaf.parent, leaf.len() as isize - len as isize);
+        self.recount(0, id, parent, growth);
+        result
+    }
+
+    /// Adds `growth` to every count above `child`, a node of this height.
+    #[inline]
+    pub fn recount(&mut self, height: u32, mut child: u32, mut parent: u32, growth: isize) {
+        for _ in height..self.height {
             let branch = &mut self.branches[parent];
             let at = branch.position(child);
             branch.counts[at] = branch.counts[at].wrapping_add_signed(growth);
             (child, parent) = (parent, branch.parent);
         }
         self.len = self.len.wrapping_add_signed(growth);
-        result
     }
 
     /// Adds an empty leaf on one side of `beside`, with `bound` between the two.
@@ -132,7 +154,7 @@ impl Tree {
         sides.into_iter().filter_map(|(at, is_left)| Some((*parent.ids.get(at)?, is_left)))
     }
 
-    fn parent_mut(&mut self, height: u32, id: u32) -> &mut u32 {
+    pub fn parent_mut(&mut self, height: u32, id: u32) -> &mut u32 {
         if height == 0 { &mut self.leaves[id].parent } else { &mut self.branches[id].parent }
     }
 
@@ -176,7 +198,7 @@ impl Tree {
     }
 
     /// Removes from branch `id` a child that counts no entries.
-    fn unlink(&mut self, height: u32, id: u32, child: u32, to_the_left: bool) {
+    pub fn unlink(&mut self, height: u32, id: u32, child: u32, to_the_left: bool) {
         let branch = &mut self.branches[id];
         let at = branch.position(child);
         let mut bound = branch.remove(at).bound;
