@@ -1,13 +1,11 @@
 //! The index, the slabs, and whole turns through a worker, without sockets.
 #![allow(missing_docs, clippy::unwrap_used, reason = "criterion's macros; a benchmark")]
 
-use std::hint::black_box;
+mod turn;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
-use evenkeel_engine::args::{Args, Span};
-use evenkeel_engine::exec::{Client, Worker};
+use evenkeel_engine::Db;
 use evenkeel_engine::memory::{Index, ItemRef, Keys, Pools, Prefaulter, Slabs};
-use evenkeel_engine::{Db, commands};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
@@ -74,23 +72,6 @@ fn slabs(criterion: &mut Criterion) {
     });
 }
 
-/// Pushes a GET or a SET of a 16-byte key and a 64-byte value.
-fn push(worker: &mut Worker, number: u64, sets: bool) {
-    const SPANS: [Span; 3] =
-        [Span { start: 0, end: 3 }, Span { start: 3, end: 19 }, Span { start: 19, end: 83 }];
-    let mut bytes = [b'v'; 83];
-    bytes[..3].copy_from_slice(if sets { b"SET" } else { b"GET" });
-    bytes[3..11].copy_from_slice(&number.to_ne_bytes());
-    let args = Args::new(&bytes, &SPANS[..2 + usize::from(sets)]);
-    let _accepted = worker.push(Client::default(), commands::lookup(args).unwrap(), args);
-}
-
-fn finish_turn(worker: &mut Worker) {
-    worker.poll_all(|delivery| {
-        black_box(delivery);
-    });
-}
-
 fn turns(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("turn");
     group.throughput(Throughput::Elements(TURN_COMMANDS));
@@ -98,20 +79,16 @@ fn turns(criterion: &mut Criterion) {
         let mut filled = None;
         let fill = || {
             let mut worker = Db::builder().open_hosted().unwrap().1.remove(0);
-            for number in 0..size {
-                push(&mut worker, number, true);
-                if number % TURN_COMMANDS == 0 {
-                    finish_turn(&mut worker);
-                }
-            }
+            turn::fill(&mut worker, size);
             worker
         };
         for (name, sets) in [("GET", false), ("SET", true)] {
             group.bench_function(format!("{name}/{size}"), |bencher| {
                 let (worker, mut rng) = (filled.get_or_insert_with(fill), SmallRng::from_os_rng());
                 bencher.iter(|| {
-                    (0..TURN_COMMANDS).for_each(|_| push(worker, rng.random_range(0..size), sets));
-                    finish_turn(worker);
+                    (0..TURN_COMMANDS)
+                        .for_each(|_| turn::push(worker, rng.random_range(0..size), sets));
+                    turn::finish(worker);
                 });
             });
         }

@@ -22,6 +22,8 @@ enum Cli {
     Run(run::Options),
     /// Start Evenkeel, Redis and Valkey, and measure them in turn
     Compare(compare::Options),
+    /// Print the tables and draw the plots of results that compare has saved
+    Report(compare::publish::Options),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -31,5 +33,6 @@ fn main() -> anyhow::Result<()> {
     match cli {
         Cli::Run(options) => run::run(&options),
         Cli::Compare(options) => compare::compare(options),
+        Cli::Report(options) => compare::publish::publish(&options),
     }
 }

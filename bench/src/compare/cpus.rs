@@ -7,8 +7,9 @@ use nix::unistd::Pid;
 pub struct Cpus {
     pub servers: Vec<usize>,
     pub load: usize,
-    /// For a second shard or a replica. On a small machine it is the load's.
+    /// For a second shard, a replica or a disturbance. On a small machine it is the load's.
     pub spare: usize,
+    allowed: Vec<usize>,
 }
 
 impl Cpus {
@@ -29,14 +30,22 @@ impl Cpus {
                 "warning: the load shares CPU {load} with the servers, which distorts the results"
             );
         }
-        Ok(Self { servers, load, spare })
+        Ok(Self { servers, load, spare, allowed })
     }
 
-    pub fn pin_load(&self) -> Result<()> {
-        let mut mask = CpuSet::new();
-        mask.set(self.load)?;
-        Ok(sched_setaffinity(Pid::this(), &mask)?)
+    /// CPUs for many shards, and others for their load: those that were named, or else half.
+    pub fn halves(&self) -> (Vec<usize>, Vec<usize>) {
+        let half = &self.allowed[..self.allowed.len() / 2];
+        let shards = if self.servers.len() > 1 { &self.servers } else { half };
+        let others = self.allowed.iter().filter(|cpu| !shards.contains(cpu) || **cpu == self.load);
+        (shards.into(), others.copied().collect())
     }
+}
+
+pub fn pin_thread(cpu: usize) -> Result<()> {
+    let mut mask = CpuSet::new();
+    mask.set(cpu)?;
+    Ok(sched_setaffinity(Pid::from_raw(0), &mask)?)
 }
 
 /// CPUs as `taskset` and Evenkeel take them.

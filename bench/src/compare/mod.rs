@@ -7,7 +7,10 @@ mod disk_image;
 mod fleet;
 mod markdown;
 mod options;
+mod plots;
+mod priority;
 mod probe;
+pub mod publish;
 mod record;
 mod report;
 mod row;
@@ -38,8 +41,9 @@ pub fn compare(options: Options) -> Result<()> {
         }
         session.report.borrow().close(scenario)?;
     }
-    let Results { rows, failures, .. } = &session.report.borrow().results;
+    let Results { rows, failures, skipped, .. } = &session.report.borrow().results;
     ensure!(failures.is_empty(), "{} of the measurements failed", failures.len());
-    ensure!(session.options.list || !rows.is_empty(), "no row was measured; --list names them");
+    let has_news = session.options.list || !rows.is_empty() || !skipped.is_empty();
+    ensure!(has_news, "no row was measured; --list names them");
     Ok(())
 }

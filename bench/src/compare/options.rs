@@ -40,7 +40,7 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,
 
-    /// A tenth of the data, and one round
+    /// A tenth of the data, and one round of shorter turns
     #[arg(long, help_heading = "Scale")]
     pub quick: bool,
     /// Keys, or elements of a large collection [default: the scenario's]
@@ -49,7 +49,7 @@ pub struct Options {
     /// Turns that each server gets at a row that can be repeated [default: 3]
     #[arg(long, help_heading = "Scale", value_parser = value_parser!(u32).range(1..))]
     pub rounds: Option<u32>,
-    /// Length of a turn [default: the scenario's]
+    /// Length of a turn, or of the soak [default: the scenario's]
     #[arg(long, help_heading = "Scale", value_parser = shape::seconds)]
     pub seconds: Option<Duration>,
     /// Memory of the eviction scenarios [default: the scenario's]

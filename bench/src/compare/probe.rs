@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
+use super::priority::RealTime;
 use super::record::Sample;
 use super::server::Server;
 use crate::client::Client;
@@ -40,6 +41,12 @@ impl Throughput {
     pub fn efficiency(self) -> Sample {
         Sample { kernel_percent: Some(self.kernel_percent), ..self.per_cpu_second.into() }
     }
+}
+
+/// The longest waits in a calm run, before second zero, and in the run that followed.
+pub fn timeline(calm: &Outcome, disturbed: &Outcome) -> Vec<(f64, f64)> {
+    let before = calm.longest_waits().map(|(at, ms)| (at - calm.elapsed.as_secs_f64(), ms));
+    before.filter(|(at, _)| *at < 0.0).chain(disturbed.longest_waits()).collect()
 }
 
 impl Server {
@@ -110,7 +117,7 @@ impl Server {
         const HEAD_START: Duration = Duration::from_millis(20);
         let mut load = self.load(self.entrant.shape.connections)?;
         let mut client = self.endpoint.connect()?;
-        let pace = Pace::Open { per_second };
+        let (pace, _priority) = (Pace::Open { per_second }, RealTime::enter());
         load.run(workload, pace, Until::Elapsed(HEAD_START))?.without_errors()?;
         let done = AtomicBool::new(false);
         thread::scope(|scope| {
@@ -124,6 +131,20 @@ impl Server {
             let result = disturber.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
             Ok((outcome?.without_errors()?, result?))
         })
+    }
+
+    /// Waits for the end of any work in the background, which would disturb the next turn.
+    pub fn await_idle(&self) -> Result<()> {
+        const PAUSE: Duration = Duration::from_millis(100);
+        const MAX_PAUSES: usize = 100;
+        for _ in 0..MAX_PAUSES {
+            let meter = Meter::start(self.pid())?;
+            thread::sleep(PAUSE);
+            if meter.read()?.seconds < PAUSE.as_secs_f64() / 50.0 {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// How much resident memory `fill` adds.

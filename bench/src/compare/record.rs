@@ -41,6 +41,13 @@ impl Cell {
         Self { server, median: median(&values), samples }
     }
 
+    /// The turn with the median figure.
+    pub fn typical(&self) -> Option<&Sample> {
+        let mut sorted: Vec<_> = self.samples.iter().collect();
+        sorted.sort_by(|a, b| a.value.total_cmp(&b.value));
+        sorted.get(sorted.len() / 2).copied()
+    }
+
     /// The mean, since the kernel counts in ticks and one turn has few of them.
     pub fn kernel_percent(&self) -> Option<f64> {
         let sum: Option<f64> = self.samples.iter().map(|sample| sample.kernel_percent).sum();
@@ -69,13 +76,20 @@ impl Record {
         let met = ours.and_then(|ours| row.is_met(ours, &peers));
         Self { scenario: scenario.into(), row, ratio, met, cells }
     }
+
+    pub fn is(&self, scenario: &str, row: &str) -> bool {
+        self.scenario == scenario && self.row.name == row
+    }
 }
 
 /// One run of `compare`.
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Results {
     /// What a reader needs to repeat the run.
     pub setting: Value,
     pub rows: Vec<Record>,
     pub failures: Vec<String>,
+    /// Scenarios that this machine cannot run, each with the reason.
+    pub skipped: Vec<String>,
 }

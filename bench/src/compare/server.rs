@@ -48,6 +48,10 @@ impl Entrant {
         self
     }
 
+    pub fn called(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
     pub fn start(&self) -> Result<Server> {
         let dir = scratch_dir(&self.parent_dir)?;
         let port = free_port()?;

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 use serde_json::{Value, json};
 
-use super::cpus::Cpus;
+use super::cpus::{self, Cpus};
 use super::fleet::Fleet;
 use super::options::{Options, Product};
 use super::report::Report;
@@ -24,7 +24,7 @@ pub struct Session {
     pub scenario: &'static Scenario,
     pub report: RefCell<Report>,
     /// With neither log nor snapshots.
-    pub entrants: Vec<Entrant>,
+    entrants: Vec<Entrant>,
 }
 
 impl Session {
@@ -36,13 +36,29 @@ impl Session {
             .map(|&product| entrant(product, &options, &cpus))
             .collect::<Result<Vec<_>>>()?;
         let report = RefCell::new(Report::new(options.json.clone(), setting(&entrants, &cpus)?)?);
-        cpus.pin_load()?;
+        cpus::pin_thread(cpus.load)?;
         Ok(Self { options, cpus, scenario: &scenarios::ALL[0], report, entrants })
     }
 
     /// The servers, to be started and given to `prepare` when the first row needs them.
     pub fn fleet<'a>(&'a self, prepare: impl Fn(&mut Server) -> Result<()> + 'a) -> Fleet<'a> {
         Fleet::new(self, self.entrants.clone(), prepare)
+    }
+
+    /// Evenkeel alone, in some variants of which the first is judged against the rest.
+    pub fn evenkeel_fleet<'a, const N: usize>(
+        &'a self,
+        variants: impl Fn(&Entrant) -> [Entrant; N],
+        prepare: impl Fn(&mut Server) -> Result<()> + 'a,
+    ) -> Fleet<'a> {
+        let evenkeel = self.entrants.iter().filter(|entrant| entrant.product == Product::Evenkeel);
+        Fleet::new(self, evenkeel.flat_map(variants).collect(), prepare)
+    }
+
+    pub fn skip(&self, reason: &str) {
+        let notice = format!("{}: {reason}", self.scenario.name);
+        eprintln!("skipping {notice}");
+        self.report.borrow_mut().results.skipped.push(notice);
     }
 
     pub fn empty_fleet(&self) -> Fleet<'_> {
@@ -81,8 +97,9 @@ impl Session {
         self.options.shape.data(self.size(full_keys))
     }
 
-    pub fn turn(&self, default_seconds: f64) -> Duration {
-        self.options.seconds.unwrap_or(Duration::from_secs_f64(default_seconds))
+    pub fn turn(&self, full_seconds: f64) -> Duration {
+        let seconds = if self.options.quick { full_seconds / 4.0 } else { full_seconds };
+        self.options.seconds.unwrap_or(Duration::from_secs_f64(seconds))
     }
 
     pub fn rounds(&self) -> u32 {

@@ -110,7 +110,7 @@ impl Connection {
                 self.missing_tokens += members;
             }
             if self.missing_tokens == 0 {
-                outcome.record(request, now_ns.saturating_sub(*start_ns));
+                outcome.record(request, *start_ns, now_ns);
                 self.in_flight.pop_front();
             }
         }

@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use nix::errno::Errno;
 use nix::sys::epoll::{EpollEvent, EpollFlags};
+use nix::sys::timerfd::{Expiration, TimerSetTimeFlags};
 
 use super::progress::Progress;
-use super::{Load, Outcome, Pace, Until};
+use super::{ALARM, Load, Outcome, Pace, Until};
 use crate::client::PATIENCE;
 use crate::interrupt;
 use crate::workload::Workload;
@@ -30,6 +31,7 @@ pub struct Driver<'a> {
     answered: u64,
     /// Nothing is scheduled from this time on.
     end_ns: u64,
+    alarm_ns: u64,
     next_connection: usize,
 }
 
@@ -56,6 +58,7 @@ impl<'a> Driver<'a> {
             issued: 0,
             answered: 0,
             end_ns,
+            alarm_ns: u64::MAX,
             next_connection: 0,
         })
     }
@@ -80,15 +83,30 @@ impl<'a> Driver<'a> {
                 progress.show(self.fraction_done(now), self.answered as f64 / now.as_secs_f64());
             }
             let answered_before = self.answered;
-            let count = match self.load.epoll.wait(&mut events, timeout_ms(now, next_due_ns)) {
+            next_due_ns.map_or(Ok(()), |due_ns| self.set_alarm(due_ns))?;
+            let count = match self.load.epoll.wait(&mut events, UPKEEP_INTERVAL.as_millis() as u16)
+            {
                 Err(Errno::EINTR) => 0,
                 result => result?,
             };
-            events[..count].iter().try_for_each(|event| self.handle(event))?;
+            events[..count]
+                .iter()
+                .filter(|event| event.data() != ALARM)
+                .try_for_each(|event| self.handle(event))?;
             if self.answered > answered_before || self.answered == self.issued {
                 last_reply = now;
             }
         }
+    }
+
+    fn set_alarm(&mut self, due_ns: u64) -> Result<()> {
+        if std::mem::replace(&mut self.alarm_ns, due_ns) != due_ns {
+            // Zero would turn it off.
+            let wait = Duration::from_nanos(due_ns).saturating_sub(self.epoch.elapsed());
+            let expiration = Expiration::OneShot(wait.max(Duration::from_nanos(1)).into());
+            self.load.alarm.set(expiration, TimerSetTimeFlags::empty())?;
+        }
+        Ok(())
     }
 
     fn handle(&mut self, event: &EpollEvent) -> Result<()> {
@@ -158,12 +176,4 @@ impl<'a> Driver<'a> {
             Until::Elapsed(length) | Until::ElapsedAnd(length, _) => now.div_duration_f64(length),
         }
     }
-}
-
-/// Sleep is too coarse for a schedule, so its last two milliseconds are spent polling.
-fn timeout_ms(now: Duration, next_due_ns: Option<u64>) -> u16 {
-    let until_due = next_due_ns.map_or(Duration::MAX, |due_ns| {
-        Duration::from_nanos(due_ns).saturating_sub(now + Duration::from_millis(1))
-    });
-    until_due.min(UPKEEP_INTERVAL).as_millis() as u16
 }

@@ -10,12 +10,16 @@ use std::time::Duration;
 
 use anyhow::Result;
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags};
+use nix::sys::timerfd::{ClockId, TimerFd, TimerFlags};
 
 use crate::endpoint::Endpoint;
 use crate::workload::{Data, Order, Workload};
 use connection::Connection;
 use driver::Driver;
 pub use outcome::{Latencies, Outcome};
+
+/// In an event, where the others have a connection's index.
+const ALARM: u64 = u64::MAX;
 
 #[derive(Clone, Copy)]
 pub enum Pace {
@@ -37,6 +41,8 @@ pub enum Until<'a> {
 /// Open connections to one server, good for any number of runs that succeed.
 pub struct Load {
     epoll: Epoll,
+    /// Wakes an open loop, for which epoll's own timeout is too coarse.
+    alarm: TimerFd,
     connections: Vec<Connection>,
     server_name: String,
 }
@@ -44,6 +50,8 @@ pub struct Load {
 impl Load {
     pub fn connect(endpoint: &Endpoint, connections: u32, server_name: &str) -> Result<Self> {
         let epoll = Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC)?;
+        let alarm = TimerFd::new(ClockId::CLOCK_MONOTONIC, TimerFlags::TFD_CLOEXEC)?;
+        epoll.add(&alarm, EpollEvent::new(EpollFlags::EPOLLIN | EpollFlags::EPOLLET, ALARM))?;
         let interest = EpollFlags::EPOLLIN
             | EpollFlags::EPOLLOUT
             | EpollFlags::EPOLLRDHUP
@@ -54,7 +62,7 @@ impl Load {
             Connection::new(stream)
         };
         let connections = (0..connections).map(connect).collect::<Result<_>>()?;
-        Ok(Self { epoll, connections, server_name: server_name.into() })
+        Ok(Self { epoll, alarm, connections, server_name: server_name.into() })
     }
 
     /// Error replies are counted in the outcome; wrong replies fail the run.

@@ -8,6 +8,9 @@ use hdrhistogram::Histogram;
 use crate::resp::{self, Token};
 use crate::workload::{Expect, Request, Workload};
 
+/// The longest wait is kept for the requests that start in each stretch of this length.
+const STRETCH_NS: u64 = 20_000_000;
+
 /// Latencies in nanoseconds.
 #[derive(Clone)]
 pub struct Latencies(Histogram<u64>);
@@ -37,6 +40,7 @@ pub struct Outcome {
     pub errors: u64,
     first_error: String,
     value_bytes: usize,
+    longest_ns: Vec<u64>,
     tallies: Vec<u64>,
     tallied_latency_ns: u64,
 }
@@ -51,6 +55,7 @@ impl Outcome {
             errors: 0,
             first_error: String::new(),
             value_bytes: workload.data.value_bytes,
+            longest_ns: Vec::new(),
             tallies: vec![0; workload.template_names().count()],
             tallied_latency_ns: 0,
         })
@@ -105,10 +110,14 @@ impl Outcome {
 
     /// Replies to one batch share a latency, so they are tallied and enter a histogram together.
     #[inline(always)]
-    pub(super) fn record(&mut self, request: &Request, latency_ns: u64) {
+    pub(super) fn record(&mut self, request: &Request, start_ns: u64, now_ns: u64) {
+        let latency_ns = now_ns.saturating_sub(start_ns);
         if latency_ns != self.tallied_latency_ns {
             self.settle_tallies();
             self.tallied_latency_ns = latency_ns;
+            let stretch = (start_ns / STRETCH_NS) as usize;
+            self.longest_ns.resize(self.longest_ns.len().max(stretch + 1), 0);
+            self.longest_ns[stretch] = self.longest_ns[stretch].max(latency_ns);
         }
         self.tallies[request.template as usize] += 1;
     }
@@ -137,6 +146,12 @@ impl Outcome {
 
     pub fn per_second(&self) -> f64 {
         self.requests() as f64 / self.elapsed.as_secs_f64()
+    }
+
+    /// Seconds into the run, each with the longest wait around then in milliseconds.
+    pub fn longest_waits(&self) -> impl Iterator<Item = (f64, f64)> {
+        let stretches = (0..).zip(&self.longest_ns).filter(|(_, wait_ns)| **wait_ns > 0);
+        stretches.map(|(nth, wait_ns)| ((nth * STRETCH_NS) as f64 / 1e9, *wait_ns as f64 / 1e6))
     }
 
     /// The latencies of all templates together.

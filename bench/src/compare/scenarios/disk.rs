@@ -8,11 +8,14 @@ use anyhow::{Result, ensure};
 use super::half_writes;
 use crate::compare::child::Child;
 use crate::compare::disk_image::DiskImage;
+use crate::compare::probe::timeline;
+use crate::compare::record::Sample;
 use crate::compare::row::{Goal, Row, Unit};
 use crate::compare::server::{Entrant, scratch_dir};
 use crate::compare::session::Session;
 
 pub fn freeze(session: &Session) -> Result<()> {
+    const RATE: f64 = 20_000.0;
     const FREEZE: Duration = Duration::from_secs(1);
     let rows = ["p99 of reads", "p99 of writes"]
         .map(|name| Row::new(name, Unit::Milliseconds, Goal::Ratio(100.0)));
@@ -26,10 +29,14 @@ pub fn freeze(session: &Session) -> Result<()> {
     let mut fleet = fleet.map(|entrant| Entrant { parent_dir: disk.mount.clone(), ..entrant });
     fleet.measure(rows, |server| {
         server.settle_disk()?;
+        let calm = server.undisturbed(&mut workload, RATE, FREEZE / 2)?;
         // The run goes on after the thaw, when the backlog is written.
         let (outcome, ()) =
-            server.during(&mut workload, 20_000.0, FREEZE * 3 / 2, |_| disk.freeze(FREEZE))?;
-        Ok([0, 1].map(|template| outcome.templates[template].1.percentile_ms(99.0)))
+            server.during(&mut workload, RATE, FREEZE * 3 / 2, |_| disk.freeze(FREEZE))?;
+        Ok([0, 1].map(|template| Sample {
+            over_time: timeline(&calm, &outcome),
+            ..outcome.templates[template].1.percentile_ms(99.0).into()
+        }))
     })
 }
 
@@ -53,9 +60,9 @@ pub fn flood(session: &Session) -> Result<()> {
         };
         let calm_ms = tail_ms()?;
 
-        // At idle priority the flood takes the disk from the server, but not its CPU.
+        // The flood takes the disk from the server, but no CPU from it or from the load.
         let dir = scratch_dir(&session.options.dir)?;
-        let mut command = Child::on(&session.cpus.servers);
+        let mut command = Child::on(&[session.cpus.spare]);
         command.args(["chrt", "--idle", "0", "sh", "-c", FLOOD]).arg(dir.path().join("flood"));
         let mut flood = Child::spawn(&mut command)?;
         thread::sleep(turn / 10);

@@ -11,7 +11,7 @@ use crate::shape::SET;
 use crate::usage;
 use crate::workload::{Data, Order, Workload};
 
-fn limit_bytes(session: &Session, full_mib: u64) -> u64 {
+pub fn limit_bytes(session: &Session, full_mib: u64) -> u64 {
     let default_mib = if session.options.quick { 32 } else { full_mib };
     session.options.memory_mib.unwrap_or(default_mib) << 20
 }

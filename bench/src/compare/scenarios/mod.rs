@@ -1,5 +1,6 @@
 //! The scenarios. Each states its rows, their goals, and how one server's turn is measured.
 
+mod big_value;
 mod cases;
 mod catalogue;
 mod collections;
@@ -7,10 +8,14 @@ mod cross_shard;
 mod disk;
 mod eviction;
 mod families;
+mod growth;
+mod latency;
 mod log;
 mod memory;
 mod replication;
+mod scaling;
 mod snapshot;
+mod soak;
 mod stalls;
 mod stock;
 mod sweep;
@@ -38,6 +43,9 @@ macro_rules! scenarios {
 scenarios! {
     "throughput" => throughput::pipelines, "GET and SET without a log";
     "shards" => throughput::shards, "Evenkeel on two shards against one";
+    "scaling" => scaling::scaling, "Requests per second for each shard, as shards and their load are added";
+    "growth" => growth::growth, "Evenkeel with many keys against a tenth of them";
+    "latency" => latency::latency, "GET and SET at 30,000 requests a second";
     "tls" => throughput::tls, "GET and SET through TLS";
     "cross-shard" => cross_shard::cross_shard, "Commands that span two shards, at pipeline 32";
     "sweep" => sweep::sweep, "Every family of commands at pipeline 32, on shapes drawn from the seed";
@@ -49,7 +57,7 @@ scenarios! {
     "replay" => log::replay, "A start from a log of SETs";
     "freeze" => disk::freeze, "20,000 requests a second, half writes, while the disk freezes for 1 s";
     "flood" => disk::flood, "30,000 requests a second, half writes, while another process floods the disk";
-    "snapshot" => snapshot::snapshot, "30,000 requests a second, half writes, during a snapshot; then a save and a load";
+    "snapshot" => snapshot::snapshot, "A save and a load; then 30,000 requests a second, half writes, during snapshots";
     "strings" => families::strings, "String, key and transaction commands at pipeline 32";
     "hashes" => |session| families::collections(session, &catalogue::HASHES), "Hash commands at pipeline 32";
     "lists" => |session| families::collections(session, &catalogue::LISTS), "List commands at pipeline 32";
@@ -61,11 +69,13 @@ scenarios! {
     "geo" => |session| families::collections(session, &catalogue::GEO), "Geo commands at pipeline 32";
     "element-memory" => memory::elements, "Resident bytes per element of a collection";
     "big-keys" => stalls::big_keys, "The longest wait of a reader while a huge collection goes away";
+    "big-value" => big_value::big_value, "A reader's latency while another client sends or fetches a huge value";
     "keys-flush" => stalls::keys_and_flush, "A reader's latency during KEYS and FLUSHALL";
     "mass-expiry" => stalls::mass_expiry, "A reader's latency while half of the keys expire in one second";
     "scripts" => throughput::scripts, "Short Lua scripts at pipeline 16";
     "idle-connections" => memory::idle_connections, "The cost of connections that say nothing";
     "replication" => replication::replication, "A full sync, then SET at pipeline 16 with one replica";
+    "soak" => soak::soak, "30,000 requests a second on all types, with deadlines, eviction, the log and snapshots";
 }
 
 const EVERY: &str = "all";

@@ -6,6 +6,8 @@ use anyhow::{Result, ensure};
 
 use super::half_writes;
 use crate::client::Client;
+use crate::compare::probe::timeline;
+use crate::compare::record::Sample;
 use crate::compare::row::{Goal, Row, Unit};
 use crate::compare::server::poll;
 use crate::compare::session::Session;
@@ -19,47 +21,49 @@ pub fn snapshot(session: &Session) -> Result<()> {
     let mut fleet = session.fleet(|server| server.fill_strings(data));
 
     let rows = [
+        Row::new("first fork pause", Unit::Milliseconds, Goal::Ratio(5.0)),
+        Row::new("save", Unit::Seconds, Goal::Ratio(3.0)),
+        Row::new("load", Unit::Seconds, Goal::Ratio(4.0)),
+    ];
+    fleet.measure_once(rows, |server| {
+        server.settle_disk()?;
+        let saved = save(&mut server.client)?;
+        let load_seconds = server.time_recovery()?;
+        server.await_idle()?;
+        Ok([saved.fork_ms, saved.seconds, load_seconds])
+    })?;
+
+    let rows = [
         Row::new("p99.9 undisturbed", Unit::Milliseconds, Goal::None),
         Row::new("p99.9 in the snapshot", Unit::Milliseconds, Goal::Ratio(5.0)),
         Row::new("snapshot over undisturbed", Unit::Factor, Goal::AtMost(2.0)),
         Row::new("extra memory", Unit::Megabytes, Goal::Ratio(2.0)),
-        Row::new("first fork pause", Unit::Milliseconds, Goal::Ratio(5.0)),
-    ];
-    let mut snapshots_taken = false;
-    fleet.measure_once(rows, |server| {
-        snapshots_taken = true;
-        server.settle_disk()?;
-        let calm_ms =
-            server.undisturbed(&mut workload, RATE, turn)?.latencies()?.percentile_ms(99.9);
-        let (outcome, saved) = server.during(&mut workload, RATE, Default::default(), save)?;
-        let tail_ms = outcome.latencies()?.percentile_ms(99.9);
-        Ok([calm_ms, tail_ms, tail_ms / calm_ms, saved.extra_bytes / 1e6, saved.fork_ms])
-    })?;
-
-    let rows = [
         Row::new("later fork pause", Unit::Milliseconds, Goal::Ratio(5.0)),
-        Row::new("save", Unit::Seconds, Goal::Ratio(3.0)),
-        Row::new("load", Unit::Seconds, Goal::Ratio(4.0)),
     ];
-    let needs_earlier_snapshot = !snapshots_taken && session.wants(&rows[0]);
-    fleet.measure_once(rows, |server| {
-        if needs_earlier_snapshot {
-            server.during(&mut workload, RATE, Default::default(), save)?;
-        }
-        server.undisturbed(&mut workload, RATE, turn)?;
+    fleet.measure(rows, |server| {
         server.settle_disk()?;
-        let saved = save(&mut server.client)?;
-        Ok([saved.fork_ms, saved.seconds, server.time_recovery()?])
+        let calm = server.undisturbed(&mut workload, RATE, turn)?;
+        let (disturbed, saved) = server.during(&mut workload, RATE, Default::default(), save)?;
+        server.await_idle()?;
+        let calm_ms = calm.latencies()?.percentile_ms(99.9);
+        let tail_ms = disturbed.latencies()?.percentile_ms(99.9);
+        Ok([
+            calm_ms.into(),
+            Sample { over_time: timeline(&calm, &disturbed), ..tail_ms.into() },
+            (tail_ms / calm_ms).into(),
+            (saved.extra_bytes / 1e6).into(),
+            saved.fork_ms.into(),
+        ])
     })
 }
 
-struct Saved {
+pub struct Saved {
     seconds: f64,
     fork_ms: f64,
     extra_bytes: f64,
 }
 
-fn save(client: &mut Client) -> Result<Saved> {
+pub fn save(client: &mut Client) -> Result<Saved> {
     let before_bytes = usage::machine_anonymous_bytes()?;
     let mut peak_bytes = before_bytes;
     let started = Instant::now();

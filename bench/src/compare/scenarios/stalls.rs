@@ -14,7 +14,7 @@ use crate::compare::session::Session;
 use crate::shape;
 use crate::workload::Workload;
 
-const RATE: f64 = 20_000.0;
+pub const RATE: f64 = 20_000.0;
 
 pub fn big_keys(session: &Session) -> Result<()> {
     const ORIGINAL: &str = "big:000000000000";
@@ -23,7 +23,7 @@ pub fn big_keys(session: &Session) -> Result<()> {
     let mut reader = Workload::single(shape::GET, strings)?;
 
     let row = Row::new("undisturbed", Unit::Milliseconds, Goal::None);
-    session.fleet(|server| server.fill_strings(strings)).measure_once([row], |server| {
+    session.fleet(|server| server.fill_strings(strings)).measure([row], |server| {
         Ok([server.undisturbed(&mut reader, RATE, turn)?.latencies()?.percentile_ms(100.0)])
     })?;
 
@@ -31,22 +31,23 @@ pub fn big_keys(session: &Session) -> Result<()> {
         let rows = ["DEL", "expiry"].map(|how| {
             Row::new(format!("{how} of a {}", kind.name), Unit::Milliseconds, Goal::AtMost(2.0))
         });
-        session.empty_fleet().measure_once(rows, |server| {
+        let mut fleet = session.fleet(|server| {
             server.fill_strings(strings)?;
-            kind.fill(server, "big", big)?;
-            server.client.call(&["COPY", ORIGINAL, "copy"])?;
-            let mut worst_ms = |removal: &[&str], keys_left: u64| {
+            kind.fill(server, "big", big)
+        });
+        fleet.measure(rows, |server| {
+            let mut worst_ms = |removal: &[&str]| {
+                server.client.call(&["COPY", ORIGINAL, "copy"])?;
+                server.await_idle()?;
                 let (outcome, ()) = server.during(&mut reader, RATE, turn, |client| {
                     ensure!(client.integer(removal)? == 1, "the collection is missing");
+                    let keys_left = strings.keys + 1;
                     poll("the key to go", || Ok((client.key_count()? == keys_left).then_some(())))
                 })?;
+                server.await_idle()?;
                 anyhow::Ok(outcome.latencies()?.percentile_ms(100.0))
             };
-            let deleted_ms = worst_ms(&["DEL", "copy"], strings.keys + 1)?;
-            let expired_ms = worst_ms(&["PEXPIRE", ORIGINAL, "1"], strings.keys)?;
-            // It may still be freeing, on the CPU that the next server needs.
-            server.stop();
-            Ok([deleted_ms, expired_ms])
+            Ok([worst_ms(&["DEL", "copy"])?, worst_ms(&["PEXPIRE", "copy", "1"])?])
         })?;
     }
     Ok(())

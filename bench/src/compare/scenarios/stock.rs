@@ -31,7 +31,7 @@ pub fn redis_benchmark(session: &Session) -> Result<()> {
     ["GET", "SET", "INCR", "LPUSH", "SADD", "HSET", "ZADD"].iter().try_for_each(|test| {
         let row = Row::new(format!("{test}, redis-benchmark"), Unit::PerCpuSecond, Goal::None);
         fleet.measure([row], |server| {
-            let (meter, requests) = (Meter::start(server.pid())?, data.keys / 2);
+            let (meter, requests) = (Meter::start(server.pid())?, data.keys);
             let started = Instant::now();
             run_test(session, server, test, data, requests)?;
             Ok([Throughput::new(requests, started.elapsed(), meter.read()?).efficiency()])

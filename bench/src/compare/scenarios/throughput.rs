@@ -3,7 +3,6 @@
 use anyhow::Result;
 
 use crate::compare::fleet::Fleet;
-use crate::compare::options::Product;
 use crate::compare::row::{Goal, Row, Unit};
 use crate::compare::server::{Entrant, Transport};
 use crate::compare::session::Session;
@@ -23,14 +22,13 @@ pub fn tls(session: &Session) -> Result<()> {
 }
 
 pub fn shards(session: &Session) -> Result<()> {
-    let evenkeel = session.entrants.iter().filter(|entrant| entrant.product == Product::Evenkeel);
-    let entrants = evenkeel.flat_map(|entrant| {
-        let two = Entrant { name: "2 shards".into(), ..session.on_two_shards(entrant.clone()) };
-        let one = Entrant { name: "1 shard".into(), cpus: vec![two.cpus[0]], ..entrant.clone() };
+    let pair = |entrant: &Entrant| {
+        let two = session.on_two_shards(entrant.clone()).called("2 shards");
+        let one = Entrant { cpus: vec![two.cpus[0]], ..entrant.clone().called("1 shard") };
         [two, one]
-    });
+    };
     let data = session.data(5_000_000);
-    let fleet = Fleet::new(session, entrants.collect(), |server| server.fill_strings(data));
+    let fleet = session.evenkeel_fleet(pair, |server| server.fill_strings(data));
     mixed(session, fleet, data, &[(1, 0.7), (32, 0.7)])
 }
 
