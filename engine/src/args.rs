@@ -3,6 +3,7 @@
 use std::ops::Index;
 
 use crate::error::{Error, Result};
+use crate::value::string::Str;
 
 /// Where one argument lies in a buffer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -50,6 +51,17 @@ impl<'a> Args<'a> {
     #[inline]
     pub fn get(&self, position: usize) -> Option<&'a [u8]> {
         self.spans.get(position).map(|span| &self.bytes[span.start as usize..span.end as usize])
+    }
+
+    /// Where that argument lies.
+    #[inline(always)]
+    pub(crate) fn span(&self, position: usize) -> Span {
+        self.spans[position]
+    }
+
+    #[inline(always)]
+    pub(crate) fn buffer(&self) -> &'a [u8] {
+        self.bytes
     }
 
     /// The first argument's first eight bytes, padded with zeros, and its length.
@@ -203,5 +215,29 @@ impl<A: AsRef<[u8]>> FromIterator<A> for Request {
         let mut request = Self::default();
         arguments.into_iter().for_each(|argument| request.push(argument.as_ref()));
         request
+    }
+}
+
+/// Long arguments that share the buffer in which they arrived.
+#[derive(Clone, Debug)]
+pub struct SharedRequest {
+    bytes: Str,
+    spans: Box<[Span]>,
+}
+
+impl SharedRequest {
+    /// None unless `args` are long, and fill `source`.
+    pub fn new(source: &Str, args: Args<'_>) -> Option<Self> {
+        Some(Self { bytes: source.adopt(args.bytes)?, spans: args.spans.into() })
+    }
+
+    /// All its arguments.
+    pub fn args(&self) -> Args<'_> {
+        Args::new(&self.bytes, &self.spans)
+    }
+
+    /// The bytes that they lie in.
+    pub fn source(&self) -> &Str {
+        &self.bytes
     }
 }

@@ -1,17 +1,10 @@
 //! For hosts: the sink that commands stream their replies into, as RESP2 or RESP3.
 
-use std::sync::Arc;
-
 use crate::error::Error;
 use crate::value::View;
+use crate::value::inserts::Inserts;
 use crate::value::number::Text;
 use crate::value::string::Str;
-
-/// A shorter string costs less to copy than to send apart.
-const SHARE_FROM_BYTES: usize = 128 << 10;
-
-/// A long string, and the place in the encoded bytes where it belongs.
-pub(crate) type Insert = (usize, Arc<Vec<u8>>);
 
 /// A version of the Redis protocol.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,14 +23,15 @@ pub struct Reply {
     pub bytes: Vec<u8>,
     /// How the next reply is encoded.
     pub protocol: Protocol,
-    /// The long strings that `bytes` leaves out, if its reader takes them that way.
-    pub(crate) inserts: Option<Vec<Insert>>,
+    /// Whether its reader takes long strings apart from `bytes`.
+    pub(crate) shares_strings: bool,
+    pub(crate) inserts: Inserts,
 }
 
 impl Reply {
     /// An empty sink.
     pub fn new(protocol: Protocol) -> Self {
-        Self { bytes: Vec::new(), protocol, inserts: None }
+        Self { protocol, ..Self::default() }
     }
 
     /// Whether it speaks RESP3, for replies whose shape differs between the versions.
@@ -84,21 +78,18 @@ impl Reply {
     }
 
     #[inline(never)]
-    fn long_bulk(&mut self, string: &Arc<Vec<u8>>) {
-        if self.inserts.is_none() || string.len() < SHARE_FROM_BYTES {
+    fn long_bulk(&mut self, string: &Str) {
+        if !self.shares_strings {
             return self.bulk_bytes(string);
         }
         self.header(b'$', string.len());
-        self.inserts.get_or_insert_default().push((self.bytes.len(), Arc::clone(string)));
+        self.inserts.push(self.bytes.len(), string.clone());
         self.bytes.extend_from_slice(b"\r\n");
     }
 
     #[cold]
     fn fail(&mut self, mark: usize, error: &Error) {
-        self.bytes.truncate(mark);
-        if let Some(inserts) = &mut self.inserts {
-            inserts.truncate(inserts.partition_point(|(at, _)| *at < mark));
-        }
+        self.truncate(mark);
         self.error(error);
     }
 
@@ -162,6 +153,18 @@ impl Reply {
     #[inline]
     pub fn mark(&self) -> usize {
         self.bytes.len()
+    }
+
+    /// Takes back all that came since `mark`.
+    pub fn truncate(&mut self, mark: usize) {
+        self.bytes.truncate(mark);
+        self.inserts.truncate(mark);
+    }
+
+    /// Empties it, and keeps at most `keep_bytes` of its memory.
+    pub(crate) fn clear(&mut self, keep_bytes: usize) {
+        self.truncate(0);
+        self.bytes.shrink_to(keep_bytes);
     }
 
     /// Puts what `write` writes before all that came since `mark`: a header whose count was unknown.
@@ -265,7 +268,7 @@ impl Respond for View<'_, Str> {
     fn respond(self, out: &mut Reply) {
         match self {
             View::Packed(bytes) => out.bulk(bytes),
-            View::Large(string) => out.long_bulk(&string.0),
+            View::Large(string) => out.long_bulk(string),
         }
     }
 }

@@ -1,10 +1,10 @@
 //! Both drivers keep the same contract.
 #![allow(clippy::unwrap_used)]
 
-use std::io::{Read, Write};
+use std::io::{IoSlice, Read, Write};
 use std::time::{Duration, Instant};
 
-use evenkeel::io::{Bell, Driver, Epoll, Event, Sent, Token, Uring};
+use evenkeel::io::{Bell, Driver, Epoll, Event, Intake, Outgoing, Sent, Token, Uring};
 use socket2::{Domain, Socket, Type};
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -35,7 +35,11 @@ fn a_long_send_arrives_whole(driver: &mut impl Driver) {
     let mut rest = &bytes[..];
     while !rest.is_empty() {
         let mut full = false;
-        driver.exchange([(token, rest)].into_iter(), Some(Duration::ZERO)).unwrap();
+        let outgoing = match rest.len() % 2 {
+            0 => Outgoing::Pieces(rest.chunks(50_001).map(IoSlice::new).collect()),
+            _ => rest.into(),
+        };
+        driver.exchange([(token, outgoing)].into_iter(), Some(Duration::ZERO)).unwrap();
         let handle = |event: Event| match event {
             Event::Sent(_, Sent::All(length)) => rest = &rest[length..],
             Event::Sent(_, Sent::Short(length)) => (rest, full) = (&rest[length..], true),
@@ -74,12 +78,12 @@ fn a_paused_socket_keeps_its_bytes_and_its_end(driver: &mut impl Driver) {
         Driver::events(driver, |event| panic!("{event:?}")).unwrap();
     };
     quiet_turn(driver);
-    driver.set_receiving(token, false).unwrap();
+    driver.set_intake(token, Intake::Paused).unwrap();
     quiet_turn(driver);
     far.write_all(b"late").unwrap();
     drop(far);
     quiet_turn(driver);
-    driver.set_receiving(token, true).unwrap();
+    driver.set_intake(token, Intake::Buffered).unwrap();
     let mut arrived = Vec::new();
     until(driver, |event| {
         if let Event::Received(_, bytes) = event {
@@ -88,6 +92,34 @@ fn a_paused_socket_keeps_its_bytes_and_its_end(driver: &mut impl Driver) {
         matches!(event, Event::Ended(_))
     });
     assert_eq!(arrived, b"late");
+}
+
+fn bytes_keep_their_order_as_the_intake_changes(driver: &mut impl Driver) {
+    let (token, mut far) = attach(driver, 401);
+    let bytes: Vec<u8> = (0..3_000_001_u32).map(|index| (index % 251) as u8).collect();
+    let sent = bytes.clone();
+    let writer = std::thread::spawn(move || far.write_all(&sent).unwrap());
+    let (mut arrived, mut has_ended, mut direct_reads) = (Vec::new(), false, 0);
+    for intake in [Intake::Direct, Intake::Direct, Intake::Buffered].into_iter().cycle() {
+        driver.set_intake(token, intake).unwrap();
+        until(driver, |event| {
+            match event {
+                Event::Received(_, bytes) => arrived.extend_from_slice(bytes),
+                Event::Readable(_, socket) => {
+                    direct_reads += 1;
+                    has_ended |= socket.append_to(&mut arrived, 5000).is_none();
+                }
+                _ => has_ended = true,
+            }
+            true
+        });
+        if has_ended {
+            break;
+        }
+    }
+    driver.close(token).unwrap();
+    writer.join().unwrap();
+    assert!(arrived == bytes && direct_reads > 0);
 }
 
 fn check(mut driver: impl Driver, bell: &Bell) {
@@ -100,6 +132,7 @@ fn check(mut driver: impl Driver, bell: &Bell) {
     }
     a_long_send_arrives_whole(&mut driver);
     more_senders_than_buffers_are_all_heard(&mut driver);
+    bytes_keep_their_order_as_the_intake_changes(&mut driver);
     a_paused_socket_keeps_its_bytes_and_its_end(&mut driver);
 }
 

@@ -60,7 +60,7 @@ fn add(tx: &mut Tx, key: Key<Write>, elements: Args) -> Result<bool> {
     let mut string = open(tx, key)?;
     // An error drops the changes to a packed string. A large one must not meet it half way.
     if let Value::Large(large) = &*string {
-        sketch(&large.0)?.check()?;
+        sketch(large)?.check()?;
     }
     let mut changed = string.is_new();
     let bytes = string.bytes_mut();

@@ -5,11 +5,13 @@
 //! shards at once keeps the token instead, and borrows them in a [`Session`].
 
 mod bell;
+mod delivery;
 mod home;
 mod journal;
 pub mod meter;
 mod order;
 mod part;
+mod plan;
 mod route;
 mod rules;
 mod seat;
@@ -23,10 +25,10 @@ mod wakeup;
 mod watch;
 mod worker;
 
+pub use delivery::Delivery;
 pub use journal::{Admission, Journal, Tap};
 pub use session::Session;
 pub(crate) use shared::{Blueprint, Shared};
-pub use turn::Delivery;
 pub(crate) use wakeup::Wakeup;
 pub use watch::Watch;
 pub use worker::{Pushed, WaitId, Worker};

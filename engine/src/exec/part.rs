@@ -1,5 +1,6 @@
 //! A turn's commands for one shard, and their replies.
 
+use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -11,9 +12,10 @@ use super::{Client, Delivery};
 use crate::args::{Args, Request};
 use crate::commands::spec::{Command, Flag};
 use crate::error::Error;
+use crate::memory::Place;
 use crate::reply::{Protocol, Reply};
-use crate::shard::{PREFETCH_BATCH, Shard, key_id, prefetch_batch};
-use crate::tx::{Context, Mode, Shards, Tx};
+use crate::shard::{PREFETCH_BATCH, Shard, key_id, prefetch_buckets, prefetch_items};
+use crate::tx::{Context, Mode, NamedKey, Shards, Tx};
 use crate::value::{AnyView, Object};
 
 /// Which arguments each flag marks as members: the first, and how many.
@@ -25,7 +27,7 @@ const MEMBER_BATCH: usize = 3 * PREFETCH_BATCH;
 const KEEP_BYTES: usize = 256 << 10;
 /// Large values that grow this much are reported at once, so that a pipeline of short commands
 /// with huge effects cannot run far past the memory limit.
-const REPORT_GROWTH_BYTES: usize = 1 << 20;
+pub const REPORT_GROWTH_BYTES: usize = 1 << 20;
 
 /// One command.
 struct Op {
@@ -36,8 +38,8 @@ struct Op {
     db: u32,
     protocol: Protocol,
     no_touch: bool,
-    /// It is one key's share of a command, and so must not be refused.
-    is_share: bool,
+    /// False for one key's share of a command, and for a command of a transaction.
+    may_refuse: bool,
     /// Of the shares of one command, only the first has it, and counts as the call.
     client_id: u64,
     reply_end: usize,
@@ -47,8 +49,7 @@ struct Op {
 pub struct Part {
     request: Request,
     ops: Vec<Op>,
-    /// The database and the hash of each key that the commands name.
-    keys: Vec<(usize, u64)>,
+    keys: Vec<NamedKey>,
     /// Whether any command looks for a member of a collection.
     has_members: bool,
     replies: Reply,
@@ -76,22 +77,24 @@ impl Part {
     }
 
     /// Adds a command. One key's share of a command has its `name` apart from its `args`.
+    /// Its `keys` are positions in the whole command, each with a hash.
     #[inline(always)]
     pub fn push(
         &mut self,
         client: Client,
         command: &'static Command,
-        name: Option<Args<'_>>,
-        args: Args<'_>,
-        hashes: &[u64],
+        (name, args): (Option<Args<'_>>, Args<'_>),
+        keys: impl IntoIterator<Item = (usize, u64)>,
+        may_refuse: bool,
     ) {
         let start = self.request.args().len() as u32;
         if let Some(name) = name {
             self.request.append(name);
         }
         self.request.append(args);
-        for hash in hashes {
-            self.keys.push((client.db, *hash));
+        for (position, hash) in keys {
+            let span = self.request.args().span(start as usize + position);
+            self.keys.push(NamedKey { hash, span, db: client.db as u32, likely: Place::NOWHERE });
         }
         self.has_members |= MEMBER_ARGS.iter().any(|(flag, ..)| command.is(*flag));
         self.ops.push(Op {
@@ -101,15 +104,15 @@ impl Part {
             db: client.db as u32,
             protocol: client.protocol,
             no_touch: client.no_touch,
-            is_share: name.is_some(),
+            may_refuse,
             client_id: client.origin.client_id,
             reply_end: 0,
         });
     }
 
     /// Lets its replies hold long strings without a copy.
-    pub fn share_strings(&mut self) {
-        self.replies.inserts.get_or_insert_default();
+    pub fn share_strings(&mut self, shares_strings: bool) {
+        self.replies.shares_strings = shares_strings;
     }
 
     /// The replies of some commands, without any long strings that they share.
@@ -132,17 +135,8 @@ impl Part {
         (tag, replies): (u64, u32),
         deliver: &mut impl FnMut(Delivery<'_>),
     ) {
-        let Range { mut start, end } = self.reply_span(ops);
-        start += skipped_bytes;
-        let piece = |bytes| Delivery { tag, bytes, owner: None, replies: 0, unblocks: false };
-        let inserts = self.replies.inserts.as_deref().unwrap_or_default();
-        let first = inserts.partition_point(|(at, _)| *at < start);
-        for (at, string) in inserts[first..].iter().take_while(|(at, _)| *at < end) {
-            deliver(piece(&self.replies.bytes[start..*at]));
-            deliver(Delivery { owner: Some(string), ..piece(string) });
-            start = *at;
-        }
-        deliver(Delivery { replies, ..piece(&self.replies.bytes[start..end]) });
+        let Range { start, end } = self.reply_span(ops);
+        Delivery::completing(tag, replies).send(&self.replies, start + skipped_bytes..end, deliver);
     }
 
     /// The ids of the keys that its writing commands name.
@@ -150,22 +144,39 @@ impl Part {
         let starts = [0].into_iter().chain(self.ops.iter().map(|op| op.keys_end as usize));
         let writes = self.ops.iter().zip(starts).filter(|(op, _)| op.command.is(Flag::Writes));
         let keys = writes.flat_map(|(op, start)| &self.keys[start..op.keys_end as usize]);
-        keys.map(|(db, hash)| key_id(*db, *hash))
+        keys.map(|key| key_id(key.db as usize, key.hash))
     }
 
     /// Runs every command on the part's own shard.
     pub fn run(&mut self, shard: &mut Shard, context: &mut Context, meter: Option<&Meter>) {
-        let (mut loaded_keys, mut rechecks) = (0, false);
+        context.named.begin(&mut self.keys, self.request.args().buffer());
+        let (mut loaded_keys, mut first_key, mut rechecks) = (0, 0, false);
         for position in 0..self.ops.len() {
-            while loaded_keys < self.ops[position].keys_end as usize {
-                loaded_keys = self.prefetch(position, loaded_keys, shard);
+            let keys_end = self.ops[position].keys_end as usize;
+            while loaded_keys < keys_end {
+                loaded_keys = self.prefetch(position, &mut context.named.all, loaded_keys, shard);
             }
-            self.run_next(Shards::One(shard), context, meter, rechecks);
-            if shard.grown_bytes() > REPORT_GROWTH_BYTES {
+            context.named.current = mem::replace(&mut first_key, keys_end);
+            if shard.grown_bytes() > REPORT_GROWTH_BYTES && self.may_refuse_next() {
                 Tx::new(Shards::One(shard), context, 0).settle(self.shard);
                 rechecks = !self.mode.replaying;
             }
+            self.run_next(Shards::One(shard), context, meter, rechecks);
         }
+        context.named.end(&mut self.keys);
+    }
+
+    /// Whether the next command stands alone, so that keys may be evicted before it.
+    #[inline(always)]
+    pub fn may_refuse_next(&self) -> bool {
+        self.ops[self.ran].may_refuse
+    }
+
+    /// The database, name and hash of each key that its commands name.
+    pub fn keys(&self) -> impl Iterator<Item = (usize, &[u8], u64)> + Clone {
+        let bytes = self.request.args().buffer();
+        let name = |key: &NamedKey| &bytes[key.span.start as usize..key.span.end as usize];
+        self.keys.iter().map(move |key| (key.db as usize, name(key), key.hash))
     }
 
     /// Runs the next command, unless it `rechecks` memory and there is none for it.
@@ -181,7 +192,7 @@ impl Part {
         (self.replies.protocol, context.no_touch) = (op.protocol, op.no_touch);
         if rechecks
             && op.command.is(Flag::DenyOom)
-            && !op.is_share
+            && op.may_refuse
             && context.common.is_exhausted(op.db as usize)
         {
             self.replies.error(&Error::OutOfMemory);
@@ -207,25 +218,41 @@ impl Part {
     /// Empties it for another turn.
     pub fn clear(&mut self) {
         self.request.clear(KEEP_BYTES);
-        self.replies.bytes.clear();
-        self.replies.inserts = None;
-        self.replies.bytes.shrink_to(KEEP_BYTES);
+        self.replies.clear(KEEP_BYTES);
         self.ops.clear();
         self.ops.shrink_to(KEEP_BYTES / size_of::<Op>());
         self.keys.clear();
-        self.keys.shrink_to(KEEP_BYTES / size_of::<(usize, u64)>());
+        self.keys.shrink_to(KEEP_BYTES / size_of::<NamedKey>());
         (self.ran, self.upkeep, self.has_members) = (0, false, false);
     }
 
     /// Loads a batch of keys from `start` on, for the commands from `position` on, and returns its end.
+    /// The next batch's buckets arrive while this one runs.
     #[inline(never)]
-    fn prefetch(&self, position: usize, start: usize, shard: &Shard) -> usize {
-        let end = self.keys.len().min(start + PREFETCH_BATCH);
-        let keys = self.keys[start..end].iter();
-        prefetch_batch(keys.filter_map(|(db, hash)| Some((shard.keyspaces().get(*db)?, *hash))));
+    fn prefetch(
+        &self,
+        position: usize,
+        keys: &mut [NamedKey],
+        start: usize,
+        shard: &Shard,
+    ) -> usize {
+        let keyspace = |key: &NamedKey| shard.keyspaces().get(key.db as usize);
+        let load_buckets = |keys: &[NamedKey]| {
+            let batch = keys.iter().take(PREFETCH_BATCH);
+            prefetch_buckets(batch.filter_map(|key| Some((keyspace(key)?, key.hash))));
+        };
+        if start == 0 {
+            load_buckets(keys);
+        }
+        let end = keys.len().min(start + PREFETCH_BATCH);
+        let batch = keys[start..end].iter_mut();
+        prefetch_items(
+            batch.filter_map(|key| Some((keyspace(key)?, key.hash, Some(&mut key.likely)))),
+        );
+        load_buckets(&keys[end..]);
         if self.has_members {
             let ops = self.ops[position..].iter().take_while(|op| op.keys_end as usize <= end);
-            let members = ops.filter_map(|op| self.large_members(op, shard)).flatten();
+            let members = ops.filter_map(|op| self.large_members(op, keys, shard)).flatten();
             let members: ArrayVec<_, MEMBER_BATCH> = members.take(MEMBER_BATCH).collect();
             members.iter().for_each(|(object, member)| object.prefetch(member));
             members.iter().for_each(|(object, member)| object.prefetch_further(member));
@@ -238,13 +265,15 @@ impl Part {
     fn large_members<'a>(
         &'a self,
         op: &Op,
+        keys: &[NamedKey],
         shard: &'a Shard,
     ) -> Option<impl Iterator<Item = (&'a dyn Object, &'a [u8])>> {
         let (_, first, count) = MEMBER_ARGS.into_iter().find(|(flag, ..)| op.command.is(*flag))?;
         let keyspace =
             shard.keyspaces().get(op.db as usize).filter(|keyspace| keyspace.has_large_values())?;
         let args = self.request.slice(op.args.start as usize..op.args.end as usize);
-        let place = keyspace.find(args.get(1)?, self.keys[op.keys_end as usize - 1].1)?;
+        let key = keys[op.keys_end as usize - 1];
+        let place = keyspace.find_near(args.get(1)?, key.hash, key.likely)?;
         let AnyView::Large(_, object) = keyspace.entry(place.item).value else { return None };
         Some(args.iter().skip(first).take(count).map(move |member| (object, member)))
     }

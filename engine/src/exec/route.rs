@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use super::home::Home;
 use super::part::Part;
+use super::plan::{KeyPlace, KeyPlaces, Plan, stands_alone};
 use super::shared::{Shared, Token};
 use super::turn::{Merge, Turn};
 use super::{Client, Session};
 use crate::args::{Args, Request};
 use crate::commands::spec::{Command, Flag};
-use crate::shard::{MAX_SHARDS, Placement};
+use crate::shard::MAX_SHARDS;
 use crate::tx::Class;
 
 /// A part of at most this many commands is run by its publisher if the shard is free, which
@@ -18,6 +19,10 @@ use crate::tx::Class;
 const RUN_IN_PLACE_OPS: usize = 128;
 /// A turn is published early when a part holds this much.
 const PART_LIMIT_BYTES: usize = Request::MAX_BYTES / 4;
+/// The most commands that share a session, which others wait for.
+const SESSION_COMMANDS: usize = 256;
+/// More than this many in a row that need no session are worth running in parallel.
+const SESSION_GAP_COMMANDS: usize = 16;
 const SPARE_PARTS_LIMIT: usize = 2 * MAX_SHARDS;
 
 /// The turn that is being built.
@@ -35,20 +40,22 @@ pub struct Router {
     /// Whether an unpublished part may write.
     writes: bool,
     is_full: bool,
+    /// How many commands they have.
+    commands: usize,
+    /// If they need a session, the number of commands at which they are published.
+    session_ends_at: usize,
     /// The shards whose parts were published and not yet seen to.
     unattended: u64,
     /// Of those, the ones with much to do.
     heavy: u64,
-    /// The shards and hashes of the keys of the command that is being routed.
-    key_shards: Vec<usize>,
-    key_hashes: Vec<u64>,
+    keys: KeyPlaces,
     #[allow(clippy::vec_box, reason = "parts travel boxed")]
     spare_parts: Vec<Box<Part>>,
 }
 
 impl Router {
     pub fn new(home: Arc<Home>, replaying: bool) -> Self {
-        let (turn, key_shards, key_hashes, spare_parts) = Default::default();
+        let (turn, keys, spare_parts) = Default::default();
         let positions = [0; MAX_SHARDS];
         Self {
             turn,
@@ -60,15 +67,16 @@ impl Router {
             positions,
             writes: false,
             is_full: false,
+            commands: 0,
+            session_ends_at: usize::MAX,
             unattended: 0,
             heavy: 0,
-            key_shards,
-            key_hashes,
+            keys,
             spare_parts,
         }
     }
 
-    /// Adds a command to the parts. False if it needs to borrow shards instead.
+    /// Adds a command to the parts. False if it needs a session of its own instead.
     #[inline(always)]
     pub fn route(
         &mut self,
@@ -77,94 +85,123 @@ impl Router {
         command: &'static Command,
         args: Args<'_>,
     ) -> bool {
-        if command.is(Flag::Borrows) || command.may_block(args) || client.origin.is_audited {
+        if stands_alone(client, command, args) {
             return false;
         }
-        let placement = shared.common.placement;
-        if let Some(position) = command.only_key() {
-            let key = &args[position];
-            let hash = placement.hash(key);
-            self.add(placement.shard_of(key, hash), client, Merge::Whole, |part| {
-                part.push(client, command, None, args, &[hash]);
-            });
-        } else if !self.route_keys(placement, client, command, args) {
-            return false;
-        }
-        self.writes |= command.is(Flag::Writes);
-        if self.is_full {
+        self.add_command(shared, client, (command, args), Merge::Whole);
+        self.publish_if_full(shared);
+        true
+    }
+
+    /// Adds commands to one turn, so that they are atomic. Their replies complete a single one.
+    pub fn route_together<'a>(
+        &mut self,
+        shared: &Shared,
+        client: Client,
+        commands: impl Iterator<Item = (&'static Command, Args<'a>)>,
+    ) {
+        commands.for_each(|whole| self.add_command(shared, client, whole, Merge::Inner));
+        self.turn.own_written(client.tag, 1, false);
+        self.publish_if_full(shared);
+    }
+
+    #[inline(always)]
+    fn publish_if_full(&mut self, shared: &Shared) {
+        if self.is_full || self.commands >= self.session_ends_at {
             self.publish(shared);
         }
-        true
+    }
+
+    #[inline(always)]
+    fn add_command(
+        &mut self,
+        shared: &Shared,
+        client: Client,
+        (command, args): (&'static Command, Args<'_>),
+        merge: Merge,
+    ) {
+        match command.only_key().filter(|_| !command.is(Flag::Borrows)) {
+            Some(position) => {
+                let (key, placement) = (&args[position], shared.common.placement);
+                let hash = placement.hash(key);
+                self.add(placement.shard_of(key, hash), client, merge, |part| {
+                    part.push(
+                        client,
+                        command,
+                        (None, args),
+                        [(position, hash)],
+                        merge == Merge::Whole,
+                    );
+                });
+            }
+            None => self.add_by_keys(shared, client, (command, args), merge),
+        }
+        self.writes |= command.is(Flag::Writes);
+        self.commands += 1;
     }
 
     #[inline(never)]
-    fn route_keys(
+    fn add_by_keys(
         &mut self,
-        placement: Placement,
+        shared: &Shared,
         client: Client,
-        command: &'static Command,
-        args: Args<'_>,
-    ) -> bool {
-        let (mut shards, mut hashes) =
-            (mem::take(&mut self.key_shards), mem::take(&mut self.key_hashes));
-        command.for_each_key(args, &mut |position, _| {
-            let hash = placement.hash(&args[position]);
-            shards.push(placement.shard_of(&args[position], hash));
-            hashes.push(hash);
-        });
-        let shard = shards.first().copied().unwrap_or(0);
-        let routed = if shards.iter().all(|other| *other == shard) {
-            self.add(shard, client, Merge::Whole, |part| {
-                part.push(client, command, None, args, &hashes)
-            });
-            true
-        } else {
-            self.split((&shards, &hashes), client, command, args)
-        };
-        shards.clear();
-        hashes.clear();
-        (self.key_shards, self.key_hashes) = (shards, hashes);
-        routed
+        (command, args): (&'static Command, Args<'_>),
+        merge: Merge,
+    ) {
+        let mut keys = mem::take(&mut self.keys);
+        let plan = keys.plan(shared.common.placement, command, args);
+        if let Plan::Borrow(_) = plan {
+            self.want_session(shared, merge == Merge::Whole);
+        }
+        match plan {
+            Plan::Whole(shard) | Plan::Borrow(shard) => self.add(shard, client, merge, |part| {
+                let keys = keys.0.iter().map(|key| (key.position, key.hash));
+                part.push(client, command, (None, args), keys, merge == Merge::Whole);
+            }),
+            Plan::Split(shares) => {
+                self.add_shares(&keys, client, (command, args), shares);
+                self.turn.own_written(client.tag, (merge == Merge::Whole).into(), false);
+            }
+        }
+        self.keys = keys;
     }
 
-    /// Gives each key's shard a command for that key alone, if the command allows it.
-    fn split(
+    /// Has the unpublished parts run in a session. Commands that borrow and come close together
+    /// share one, so that the token and the shards change hands once for all of them.
+    fn want_session(&mut self, shared: &Shared, may_publish: bool) {
+        let is_first = self.session_ends_at == usize::MAX;
+        if may_publish && is_first && self.commands > SESSION_GAP_COMMANDS {
+            self.publish(shared);
+        }
+        self.session_ends_at = SESSION_COMMANDS.min(self.commands + SESSION_GAP_COMMANDS);
+    }
+
+    /// Gives each key's shard a command for that key alone.
+    fn add_shares(
         &mut self,
-        (shards, hashes): (&[usize], &[u64]),
+        keys: &KeyPlaces,
         mut client: Client,
-        command: &'static Command,
-        args: Args<'_>,
-    ) -> bool {
-        let stride = command.params.first().map_or(1, |(_, shape)| shape.least);
-        let splits = [
-            (Flag::SplitSum, Merge::Addend),
-            (Flag::SplitArray, Merge::Element),
-            (Flag::SplitOk, Merge::Dropped),
-        ];
-        let split = splits
-            .into_iter()
-            .find(|(flag, _)| command.is(*flag) && args.len() == 1 + shards.len() * stride);
-        let Some((_, merge)) = split else { return false };
+        (command, mut args): (&'static Command, Args<'_>),
+        merge: Merge,
+    ) {
         if merge == Merge::Element {
-            self.turn.own(client).array(shards.len());
+            self.turn.own(client).array(keys.0.len());
             self.turn.own_written(client.tag, 0, false);
         }
-        let mut rest = args;
-        let name = rest.split_off(1);
-        for (&shard, &hash) in shards.iter().zip(hashes) {
-            let share = rest.split_off(stride).unwrap_or_default();
-            self.add(shard, client, merge, |part| part.push(client, command, name, share, &[hash]));
+        let name = args.split_off(1);
+        let stride = args.len() / keys.0.len();
+        for &KeyPlace { shard, hash, .. } in &keys.0 {
+            let share = (name, args.split_off(stride).unwrap_or_default());
+            self.add(shard, client, merge, |part| {
+                part.push(client, command, share, [(1, hash)], false)
+            });
             client.origin.client_id = 0;
         }
-        if merge == Merge::Addend {
-            self.turn.expect_total(client.tag);
-        } else {
-            if merge == Merge::Dropped {
-                self.turn.own(client).ok();
-            }
-            self.turn.own_written(client.tag, 1, false);
+        match merge {
+            Merge::Addend => self.turn.expect_total(client.tag),
+            Merge::Dropped => self.turn.own(client).ok(),
+            _ => {}
         }
-        true
     }
 
     #[inline(always)]
@@ -190,9 +227,7 @@ impl Router {
     fn open_part(&mut self, shard: usize) {
         let mut part = self.spare_parts.pop().unwrap_or_default();
         part.shard = shard;
-        if self.shares_strings {
-            part.share_strings();
-        }
+        part.share_strings(self.shares_strings);
         self.open |= 1 << shard;
         self.positions[shard] = self.turn.parts.len() as u32;
         self.turn.parts.push(Some(part));
@@ -219,9 +254,13 @@ impl Router {
 
     fn publish_under(&mut self, shared: &Shared, mut token: Token<'_>) {
         let (open, writes) = (mem::take(&mut self.open), mem::take(&mut self.writes));
-        self.is_full = false;
-        let gate = if writes && self.needs_exact_order(open, &token) {
+        let borrows = mem::replace(&mut self.session_ends_at, usize::MAX) != usize::MAX;
+        (self.is_full, self.commands) = (false, 0);
+        let gate = if borrows || (writes && self.needs_exact_order(open, &token)) {
             let mut session = Session::with_token(shared, token);
+            for shard in shards_in(open) {
+                session.prefetch(self.turn.part(self.positions[shard] as usize));
+            }
             self.turn.run_in_order(&mut session);
             session.finish()
         } else {

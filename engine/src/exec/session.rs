@@ -4,10 +4,12 @@ use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use arrayvec::ArrayVec;
+
 use super::home::{Home, Mail};
 use super::meter::Meters;
 use super::order::Held;
-use super::part::Part;
+use super::part::{Part, REPORT_GROWTH_BYTES};
 use super::seat::Seat;
 use super::shared::{Shared, Token};
 use super::waiters::Waiter;
@@ -15,8 +17,12 @@ use super::{Admission, Client, WaitId};
 use crate::args::Args;
 use crate::commands::spec::Command;
 use crate::reply::Reply;
-use crate::shard::{Settings, Shard, Usage};
+use crate::shard::{PREFETCH_BATCH, Settings, Shard, Usage, prefetch_batch};
 use crate::tx::{Block, Key, Lender, Origin, Shards, Suspend, Tx, Write};
+use crate::value::string::Str;
+
+/// As many as the second-level cache holds with ease.
+const PREFETCHED_KEYS: usize = 512;
 
 struct Loan<'a> {
     number: usize,
@@ -63,6 +69,8 @@ pub struct Session<'a> {
     served: Vec<(Arc<Home>, Client, Vec<u8>)>,
     /// The sequence that its replies wait for, once it has been closed.
     gate: Option<u64>,
+    /// Whether it has grown so much that parts' commands need a new verdict.
+    rechecks: bool,
 }
 
 impl<'a> Session<'a> {
@@ -78,6 +86,7 @@ impl<'a> Session<'a> {
             token,
             served: Vec::new(),
             gate: None,
+            rechecks: false,
         }
     }
 
@@ -125,6 +134,12 @@ impl<'a> Session<'a> {
     /// Whether eviction overlooks the uses of keys from now on.
     pub fn set_no_touch(&mut self, no_touch: bool) {
         self.token.context.no_touch = no_touch;
+    }
+
+    /// As [`Worker::set_source`](super::Worker::set_source).
+    #[inline]
+    pub fn set_source(&mut self, source: Option<Str>) {
+        self.token.context.source = source;
     }
 
     /// Withdraws a blocked command of any worker's, without a reply. False if it has been served.
@@ -261,16 +276,38 @@ impl<'a> Session<'a> {
         self.token.context.suspended.take()
     }
 
+    /// Borrows the shards of a part's first keys, and loads those keys.
+    pub(super) fn prefetch(&mut self, part: &Part) {
+        let (placement, mut keys) =
+            (self.common().placement, part.keys().take(PREFETCHED_KEYS).peekable());
+        while keys.peek().is_some() {
+            let mut batch = ArrayVec::<_, PREFETCH_BATCH>::new();
+            for (db, key, hash) in keys.by_ref().take(PREFETCH_BATCH) {
+                let shard = placement.shard_of(key, hash);
+                self.tx(db).shard_mut(shard);
+                batch.push((shard, db, hash));
+            }
+            let keyspace = |shard, db| self.loans.held(shard).keyspaces().get::<usize>(db);
+            prefetch_batch(
+                batch.iter().filter_map(|&(shard, db, hash)| Some((keyspace(shard, db)?, hash))),
+            );
+        }
+    }
+
     /// Runs a part's next command as if its client had borrowed the shards.
     pub(super) fn run_next(&mut self, part: &mut Part) {
+        let has_grown = |loan: &Loan<'_>| loan.seat.shard.grown_bytes() > REPORT_GROWTH_BYTES;
+        if self.loans.held.iter().any(has_grown) && part.may_refuse_next() {
+            self.settle_changed();
+            self.rechecks = !self.token.context.mode.replaying;
+        }
         let ledger = &mut *self.token;
         part.run_next(
             Shards::Any(&mut self.loans),
             &mut ledger.context,
             ledger.meter.as_ref(),
-            false,
+            self.rechecks,
         );
-        self.serve_waiters();
     }
 
     pub(super) fn add_waiter(
@@ -331,7 +368,7 @@ impl<'a> Session<'a> {
 
     /// Runs again, oldest first, the commands that wait for the keys which have changed.
     #[inline]
-    fn serve_waiters(&mut self) {
+    pub(super) fn serve_waiters(&mut self) {
         let ledger = &mut *self.token;
         if mem::take(&mut ledger.context.touched.everything) {
             ledger.context.touched.keys.extend(ledger.waiters.key_ids());
@@ -375,20 +412,26 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn close(&mut self) -> u64 {
-        if let Some(gate) = self.gate {
-            return gate;
-        }
-        self.tx(0).apply_default_ttl();
-        self.serve_waiters();
-        let shared = self.loans.shared;
+    fn settle_changed(&mut self) {
+        let links = &self.loans.shared.links;
         for position in 0..self.loans.held.len() {
             let loan = &self.loans.held[position];
             if loan.seat.shard.changes != loan.changes_before {
                 let shard = loan.number;
-                shared.links.settle(&mut self.tx(0), shard);
+                links.settle(&mut self.tx(0), shard);
             }
         }
+    }
+
+    fn close(&mut self) -> u64 {
+        if let Some(gate) = self.gate {
+            return gate;
+        }
+        self.set_source(None);
+        self.tx(0).apply_default_ttl();
+        self.serve_waiters();
+        let shared = self.loans.shared;
+        self.settle_changed();
         self.serve_waiters();
         // Before the shards are let go, so that whoever visits one next sees it.
         if shared.has_waiters.load(Relaxed) == self.token.waiters.is_empty() {

@@ -115,7 +115,7 @@ impl Shared {
     }
 
     /// The one verdict on a command in `db`, reached before any shard sees it.
-    #[inline]
+    #[inline(always)]
     pub fn admission<H>(&self, db: usize, command: &Command<H>) -> Admission {
         if self.common.bans.is_any()
             && command.group != Group::PubSub

@@ -1,35 +1,21 @@
 //! One turn of a worker: its parts, and the order in which their replies go to clients.
 
 use std::mem;
-use std::sync::Arc;
 
 use super::part::Part;
-use super::{Client, Session};
+use super::{Client, Delivery, Session};
 use crate::reply::Reply;
 use crate::value::number;
 
 const KEEP_BYTES: usize = 64 << 10;
-
-/// Bytes for a client. A client's deliveries come in the order of its commands.
-#[derive(Clone, Copy, Debug)]
-pub struct Delivery<'a> {
-    /// The [`Client::tag`] that the commands were pushed with.
-    pub tag: u64,
-    /// Encoded replies. The last may go on in the next delivery.
-    pub bytes: &'a [u8],
-    /// Set if `bytes` is all of a long stored string, so that the host can keep it without a copy.
-    pub owner: Option<&'a Arc<Vec<u8>>>,
-    /// How many pushes, replies or sessions these bytes complete.
-    pub replies: u32,
-    /// Whether they end the client's wait.
-    pub unblocks: bool,
-}
 
 /// What is done with the replies of a part's commands.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Merge {
     /// They go out as they are.
     Whole,
+    /// The same, as elements of a reply that something else completes.
+    Inner,
     /// Each is an array of one element, which goes out alone.
     Element,
     /// Each is an integer to add up.
@@ -61,6 +47,11 @@ pub struct Turn {
 }
 
 impl Turn {
+    /// Lets its own replies hold long strings without a copy.
+    pub fn share_strings(&mut self, shares_strings: bool) {
+        self.own.shares_strings = shares_strings;
+    }
+
     pub fn is_empty(&self) -> bool {
         self.steps.is_empty() && self.parts.is_empty()
     }
@@ -113,12 +104,22 @@ impl Turn {
     }
 
     /// Runs the unpublished parts' commands one by one, in the order that they were pushed.
+    /// Blocked clients are served wherever a reply is complete.
     pub fn run_in_order(&mut self, session: &mut Session<'_>) {
         for step in &self.steps[self.published_steps..] {
-            if let Step::Ops { position, start, end, .. } = *step
-                && let Some(part) = &mut self.parts[position as usize]
-            {
-                (start..end).for_each(|_| session.run_next(part));
+            match *step {
+                Step::Ops { position, start, end, merge, .. }
+                    if let Some(part) = &mut self.parts[position as usize] =>
+                {
+                    for _ in start..end {
+                        session.run_next(part);
+                        if merge == Merge::Whole {
+                            session.serve_waiters();
+                        }
+                    }
+                }
+                Step::Own { replies: 1.., .. } => session.serve_waiters(),
+                _ => {}
             }
         }
     }
@@ -134,6 +135,7 @@ impl Turn {
                     let each = ops.clone().map(|op| op..op + 1);
                     match merge {
                         Merge::Whole => part.deliver((ops, 0), (tag, end - start), deliver),
+                        Merge::Inner => part.deliver((ops, 0), (tag, 0), deliver),
                         Merge::Element => each
                             .for_each(|op| part.deliver((op, b"*1\r\n".len()), (tag, 0), deliver)),
                         Merge::Addend => {
@@ -146,20 +148,19 @@ impl Turn {
                     }
                 }
                 Step::Own { tag, end, replies, unblocks } => {
-                    let bytes = &self.own.bytes[mem::replace(&mut own_start, end)..end];
-                    deliver(Delivery { tag, bytes, owner: None, replies, unblocks });
+                    let range = mem::replace(&mut own_start, end)..end;
+                    let last = Delivery { unblocks, ..Delivery::completing(tag, replies) };
+                    last.send(&self.own, range, deliver);
                 }
                 Step::Total { tag } => {
                     let mark = self.own.mark();
                     self.own.int(mem::take(&mut total));
-                    let bytes = &self.own.bytes[mark..];
-                    deliver(Delivery { tag, bytes, owner: None, replies: 1, unblocks: false });
+                    Delivery::completing(tag, 0).send(&self.own, mark..self.own.mark(), deliver);
                 }
             }
         }
         self.steps.shrink_to(KEEP_BYTES / size_of::<Step>() * 8);
-        self.own.bytes.clear();
-        self.own.bytes.shrink_to(KEEP_BYTES);
+        self.own.clear(KEEP_BYTES);
         (self.published_steps, self.gate) = (0, 0);
     }
 }

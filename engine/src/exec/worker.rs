@@ -8,16 +8,18 @@ use std::task::Waker;
 use std::time::Duration;
 
 use super::home::Mail;
+use super::plan::stands_alone;
 use super::route::Router;
 use super::turn::Turn;
 use super::{Admission, Client, Delivery, Journal, Session, Shared};
 use crate::args::Args;
-use crate::commands::spec::Command;
+use crate::commands::spec::{Command, Flag};
 use crate::error::Error;
 use crate::reply::Reply;
 use crate::tx::{Job, Suspend};
+use crate::value::string::Str;
 
-const SPARE_TURNS_LIMIT: usize = 4;
+const SPARE_TURNS_LIMIT: usize = 16;
 /// Sleep is cut short after this, in case the machine's clock has been set forward.
 const MAX_SLEEP_MS: u64 = 10_000;
 /// The ids of jobs lie above those of blocked commands.
@@ -72,6 +74,7 @@ pub struct Worker {
     jobs: VecDeque<Working>,
     last_job: u64,
     was_paused: bool,
+    source: Option<Str>,
 }
 
 impl Worker {
@@ -87,12 +90,24 @@ impl Worker {
             jobs,
             last_job: FIRST_JOB,
             was_paused: false,
+            source: None,
         }
     }
 
     /// From now on, a long string in a reply is not copied, but comes as a [`Delivery`] of its own.
     pub fn share_long_strings(&mut self) {
         self.router.shares_strings = true;
+    }
+
+    /// Names the buffer in which the next commands' arguments lie, if it is long. A value that
+    /// fills it is then stored and logged without a copy.
+    pub fn set_source(&mut self, source: Option<Str>) {
+        self.source = source;
+    }
+
+    /// That buffer.
+    pub fn source(&self) -> Option<&Str> {
+        self.source.as_ref()
     }
 
     /// The shard that it owns.
@@ -110,6 +125,31 @@ impl Worker {
             Admission::Refuse(error) => self.refuse(client, command, &error),
         }
         Pushed::Accepted
+    }
+
+    /// Whether [`push_together`](Self::push_together) takes this command now.
+    #[inline]
+    pub fn can_push_together(&mut self, client: Client, command: &Command, args: Args<'_>) -> bool {
+        // Memory is not checked again among them, so their size must bound their growth.
+        let is_bounded =
+            !command.is(Flag::DenyOom) || command.is(Flag::Fast) || command.is(Flag::StoresArgs);
+        is_bounded
+            && !stands_alone(client, command, args)
+            && self.admission(client.db, command) == Admission::Go
+    }
+
+    /// Takes commands that must be atomic, without holding up other shards as a session would.
+    /// What `begin` writes and their replies count as one reply.
+    /// Each must have passed [`can_push_together`](Self::can_push_together).
+    pub fn push_together<'a>(
+        &mut self,
+        client: Client,
+        commands: impl Iterator<Item = (&'static Command, Args<'a>)>,
+        begin: impl FnOnce(&mut Reply),
+    ) {
+        begin(self.router.turn.own(client));
+        self.router.turn.own_written(client.tag, 0, false);
+        self.router.route_together(&self.shared, client, commands);
     }
 
     #[cold]
@@ -191,9 +231,14 @@ impl Worker {
         self.shared.order.token().waiters.remove(wait, self.shared.common.placement)
     }
 
-    /// Ends the turn: publishes what was pushed, runs the shard's parts and a slice of any other
-    /// work, and hands over the replies that are ready.
-    pub fn poll(&mut self, mut deliver: impl FnMut(Delivery<'_>)) {
+    /// Ends the turn, and hands over the replies that are ready.
+    pub fn poll(&mut self, deliver: impl FnMut(Delivery<'_>)) {
+        self.end_turn();
+        self.deliver(deliver);
+    }
+
+    /// The first half of `poll`: runs what was pushed and a slice of any other work, and wakes the log.
+    pub fn end_turn(&mut self) {
         self.router.home.bell.rouse();
         self.router.publish(&self.shared);
         self.run_job();
@@ -207,6 +252,15 @@ impl Worker {
                 self.shared.log_admission() == Admission::Go,
             );
         }
+        self.run_pushed();
+        if let Some(journal) = self.shared.journal() {
+            journal.submit();
+        }
+    }
+
+    /// Publishes what was pushed and runs the shard's parts. In a long turn, that keeps buffers small.
+    pub fn run_pushed(&mut self) {
+        self.router.publish(&self.shared);
         self.router.attend(&self.shared, self.shard);
         self.read_mail();
         if !self.router.turn.is_empty() {
@@ -214,9 +268,10 @@ impl Worker {
             self.in_flight.push_back(mem::replace(&mut self.router.turn, next));
             self.router.number += 1;
         }
-        if let Some(journal) = self.shared.journal() {
-            journal.submit();
-        }
+    }
+
+    /// The second half of `poll`.
+    pub fn deliver(&mut self, mut deliver: impl FnMut(Delivery<'_>)) {
         while self.first_is_ready()
             && let Some(mut turn) = self.in_flight.pop_front()
         {
@@ -274,7 +329,9 @@ impl Worker {
         self.router.publish(&self.shared);
         let mut session = Session::open(&self.shared, self.router.replaying);
         session.set_no_touch(client.no_touch);
+        session.set_source(self.source.clone());
         *session.origin_mut() = client.origin;
+        self.router.turn.share_strings(self.router.shares_strings);
         let result = run(&mut session, self.router.turn.own(client));
         self.router.turn.gate = self.router.turn.gate.max(session.finish());
         result

@@ -54,6 +54,11 @@ pub fn item(bucket: &Bucket, slot: usize) -> ItemRef {
 }
 
 #[inline(always)]
+pub fn holds(bucket: &Bucket, slot: usize, wanted: ItemRef) -> bool {
+    slot < SLOTS && bucket[slot] != 0 && item(bucket, slot) == wanted
+}
+
+#[inline(always)]
 pub fn set_item(bucket: &mut Bucket, slot: usize, item: ItemRef) {
     bucket[REFERENCES..].as_chunks_mut().0[slot] = item.0.to_ne_bytes();
 }

@@ -16,7 +16,9 @@ mod watchers;
 use std::mem;
 
 pub use budget::Budget;
-pub use keyspace::{Entry, Keyspace, NewValue, PREFETCH_BATCH, prefetch_batch};
+pub use keyspace::{
+    Entry, Keyspace, NewValue, PREFETCH_BATCH, prefetch_batch, prefetch_buckets, prefetch_items,
+};
 pub use leases::{Lease, Leases};
 pub use placement::{MAX_SHARDS, Placement, key_id};
 pub use rules::Rules;

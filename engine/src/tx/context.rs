@@ -6,9 +6,11 @@ use std::sync::{Arc, OnceLock};
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
 
+use super::named::NamedKeys;
 use super::{Invalidation, Observer, Origin, Suspend};
 use crate::shard::{Budget, Eviction, Placement, Rules, Settings, Uses};
 use crate::sys::clock::Clock;
+use crate::value::string::Str;
 
 /// What all shards have in common.
 pub struct Common {
@@ -115,8 +117,11 @@ pub struct Context {
     pub no_touch: bool,
     /// Where it comes from, if it runs in its client's own session.
     pub origin: Origin,
+    /// The buffer that its arguments lie in, if that can be shared.
+    pub source: Option<Str>,
     /// What it asked to wait for.
     pub suspended: Option<Suspend>,
+    pub(crate) named: NamedKeys,
     /// Each database's rules, up to the last one that has any.
     rules: Vec<Rules>,
     /// The databases with a memory limit of their own.
@@ -141,7 +146,9 @@ impl Context {
             may_suspend: false,
             no_touch: false,
             origin: Origin::default(),
+            source: None,
             suspended: None,
+            named: NamedKeys::default(),
             rules: Vec::new(),
             limited: Vec::new(),
             without_ttl: Vec::new(),

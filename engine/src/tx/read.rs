@@ -3,6 +3,7 @@
 use super::{Access, Class, Event, Key, Spot, Tx};
 use crate::args::Request;
 use crate::error::{Error, Result};
+use crate::memory::Place;
 use crate::shard::Entry;
 use crate::value::string::Str;
 use crate::value::{AnyValue, AnyView, Type, View};
@@ -109,13 +110,14 @@ impl Tx<'_> {
     #[inline]
     fn look_up(&mut self, key: &[u8], counts: bool, ceiling: u8) -> Spot {
         let (placement, horizon_ms) = (self.context.common.placement, self.horizon_ms());
-        let hash = placement.hash(key);
+        let named = self.context.named.recall(key);
+        let (hash, likely) = named.unwrap_or_else(|| (placement.hash(key), Place::NOWHERE));
         let shard = match &self.shards {
             super::Shards::One(shard) if !cfg!(debug_assertions) => shard.number(),
             _ => placement.shard_of(key, hash),
         };
         let mut keyspace = self.keyspace_mut(shard).0;
-        let mut spot = Spot { shard, hash, place: keyspace.find(key, hash) };
+        let mut spot = Spot { shard, hash, place: keyspace.find_near(key, hash, likely) };
         if spot.place.is_some_and(|place| keyspace.is_due(place.item, horizon_ms)) {
             spot = self.expire(spot, key, MEMBERS_PER_LOOKUP);
             keyspace = self.keyspace_mut(shard).0;

@@ -28,7 +28,11 @@ impl Tx<'_> {
     #[inline]
     pub fn put(&mut self, key: Key<'_, impl Writable>, bytes: &[u8], ttl: Ttl, event: Event) {
         let spot = self.visit(key);
-        self.replace(spot, &key, NewValue::Packed(Kind::String, bytes), ttl, event);
+        let value = match self.context.source.as_ref().and_then(|source| source.adopt(bytes)) {
+            Some(string) => NewValue::Large(Kind::String, Box::new(string)),
+            None => NewValue::Packed(Kind::String, bytes),
+        };
+        self.replace(spot, &key, value, ttl, event);
     }
 
     /// Replaces a key's string with what `change` makes of it, and keeps its deadline.

@@ -10,6 +10,7 @@ pub(crate) mod geo;
 pub mod glob;
 pub mod hash;
 pub(crate) mod hyperloglog;
+pub(crate) mod inserts;
 mod limits;
 pub mod list;
 pub mod number;

@@ -140,7 +140,7 @@ impl Selector {
         if rights_to_all_keys(description.name).is_some_and(|all| !self.allows_all_keys(all)) {
             return Err((Reason::Key, None));
         }
-        description.for_each_key(args, &mut |position, declared| {
+        description.for_each_key(args, |position, declared| {
             let needed = rights(description.name, args, declared);
             if refused.is_none() && !self.allows_key(&args[position], needed) {
                 refused = Some((Reason::Key, Some(position)));

@@ -3,6 +3,7 @@
 //! Records cannot be peeked at and left in the socket, so such a client has a whole
 //! [`Connection`] from the start, which goes on to its thread with whatever had to wait.
 
+use std::io::ErrorKind::{Interrupted, WouldBlock};
 use std::os::fd::AsRawFd;
 use std::sync::Arc;
 use std::time::Instant;
@@ -12,7 +13,7 @@ use evenkeel_engine::args::Args;
 use evenkeel_engine::reply::Reply;
 use evenkeel_engine::script::Busy;
 use nix::errno::Errno;
-use nix::sys::socket::{MsgFlags, recv, send};
+use nix::sys::socket::{MsgFlags, recv};
 use socket2::Socket;
 
 use super::answer::{Asker, REQUEST_BYTES, answer};
@@ -74,12 +75,11 @@ pub fn serve(
     connection.receive(&input[..length], &mut answers, pool);
     connection.deliver(&answers.out.bytes, answers.replies, pool);
     connection.seal(pool);
-    let flags = MsgFlags::MSG_DONTWAIT | MsgFlags::MSG_NOSIGNAL;
-    if !connection.sendable().is_empty() {
-        match send(socket.as_raw_fd(), connection.sendable(), flags) {
+    if connection.can_send() {
+        match connection.sendable().send_to(socket) {
             // No driver would tell of room, so the rest is simply offered again.
             Ok(bytes) => connection.sent(Sent::All(bytes), pool),
-            Err(Errno::EAGAIN | Errno::EINTR) => {}
+            Err(error) if matches!(error.kind(), WouldBlock | Interrupted) => {}
             Err(_) => return false,
         }
     }

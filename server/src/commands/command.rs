@@ -211,7 +211,7 @@ fn keys(call: &mut Call, with_flags: bool, out: &mut Reply) -> Result<()> {
         return Err(Error::invalid("The command has no key arguments"));
     }
     let mut keys = Vec::new();
-    command.for_each_key(args, &mut |position, rights| keys.push((position, rights)));
+    command.for_each_key(args, |position, rights| keys.push((position, rights)));
     if keys.is_empty() && command.group != evenkeel_engine::commands::spec::Group::Scripting {
         return Err(Error::invalid("Invalid arguments specified for command"));
     }

@@ -8,9 +8,11 @@ use evenkeel_engine::commands::TABLE;
 use evenkeel_engine::commands::spec::{Command, Flag, Group};
 use evenkeel_engine::exec::{Admission, Pushed, Worker};
 use evenkeel_engine::reply::Reply;
+use evenkeel_engine::value::string::Str;
 use evenkeel_engine::{Error, Result};
+use parking_lot::{ArcMutexGuard, RawMutex};
 
-use super::{BUILTINS, Builtin, Call, Run};
+use super::{BUILTINS, Builtin, Call, Run, transaction};
 use crate::client::{Client, Replies, Wait, WaitFor};
 use crate::config::Config;
 use crate::config::options::clients::Clients;
@@ -59,6 +61,25 @@ impl Found {
     }
 }
 
+/// The latest lookup. A processor predicts that it repeats, and need not wait for the table.
+#[derive(Default)]
+struct LastLookup(Option<(((u64, usize), usize), Found)>);
+
+impl LastLookup {
+    #[inline(always)]
+    fn lookup(&mut self, args: Args<'_>) -> Result<Found> {
+        let shape = (args.first_word().unwrap_or_default(), args.len());
+        match self.0 {
+            Some((last, found)) if last == shape => Ok(found),
+            // The word holds eight bytes, so it stands for no longer name, and for no subcommand.
+            _ => Found::lookup(args).inspect(|found| {
+                self.0 =
+                    (found.name().len() == shape.0.1 && shape.0.1 <= 8).then_some((shape, *found));
+            }),
+        }
+    }
+}
+
 /// One thread's means of running commands.
 pub struct Dispatcher {
     /// What all threads share.
@@ -69,6 +90,10 @@ pub struct Dispatcher {
     pub config: Arc<Config>,
     /// Whether the server is on its way out, and takes no more commands.
     pub is_finishing: bool,
+    /// Held from a connection's first script to its last of this turn. Threads that took turns
+    /// script by script would spend their time moving the interpreter between caches.
+    pub script_turn: Option<ArcMutexGuard<RawMutex, ()>>,
+    last_lookup: LastLookup,
 }
 
 impl Runner for Dispatcher {
@@ -78,7 +103,8 @@ impl Runner for Dispatcher {
 
     #[inline]
     fn run(&mut self, client: &mut Client, args: Args<'_>) -> bool {
-        let taken = match Found::lookup(args).and_then(|found| self.permit(client, found, args)) {
+        let found = self.last_lookup.lookup(args);
+        let taken = match found.and_then(|found| self.permit(client, found, args)) {
             _ if self.is_finishing => false,
             Err(error) => self.reject(client, args, &error),
             Ok(found)
@@ -100,6 +126,10 @@ impl Runner for Dispatcher {
         taken
     }
 
+    fn set_source(&mut self, source: Option<Str>) {
+        self.worker.set_source(source);
+    }
+
     fn refuse(&mut self, client: &mut Client, error: ProtocolError) {
         tracing::debug!("Protocol error from client {}: {error}", client.record.id);
         let error = Error::invalid(format!("Protocol error: {error}"));
@@ -108,6 +138,19 @@ impl Runner for Dispatcher {
 }
 
 impl Dispatcher {
+    /// The dispatcher of the thread that has `worker`.
+    pub fn new(server: Arc<Server>, worker: Worker) -> Self {
+        let (script_turn, last_lookup) = Default::default();
+        Self {
+            config: server.config(),
+            server,
+            worker,
+            is_finishing: false,
+            script_turn,
+            last_lookup,
+        }
+    }
+
     /// Whether this client may use this command now.
     #[inline]
     fn permit(&self, client: &mut Client, found: Found, args: Args<'_>) -> Result<Found> {
@@ -153,7 +196,7 @@ impl Dispatcher {
         {
             return self.reject(client, args, &error);
         }
-        client.transaction.queue(found, args);
+        client.transaction.queue(found, args, self.worker.source());
         self.worker.reply(client.settled_caller, |out| out.bytes.extend_from_slice(b"+QUEUED\r\n"));
         true
     }
@@ -181,12 +224,22 @@ impl Dispatcher {
 
     #[inline(never)]
     fn call(&mut self, client: &mut Client, builtin: &'static Builtin, mut args: Args<'_>) -> bool {
-        if builtin.name == "EXEC" && client.transaction.must_wait(&mut self.worker) {
-            return false;
+        if builtin.name == "EXEC" {
+            let call = &mut Call { server: &self.server, client, args, in_exec: false };
+            if call.client.replies == Replies::On
+                && transaction::push_whole((builtin, args), call, &mut self.worker)
+            {
+                return true;
+            } else if client.transaction.must_wait(&mut self.worker) {
+                return false;
+            }
         }
         if builtin.is(Flag::Writes) && self.worker.admission(client.db, builtin) == Admission::Wait
         {
             return false;
+        }
+        if builtin.group == Group::Scripting && self.script_turn.is_none() {
+            self.script_turn = Some(self.server.script_turn.lock_arc());
         }
         let is_skipped = client.replies == Replies::SkipNext && builtin.name != "CLIENT|REPLY";
         if client.replies == Replies::SkipNext {
@@ -230,7 +283,7 @@ fn answer<'a>(
     let start = out.mark();
     out.attempt(|out| observe::builtin(whole, false, call, out, run));
     if is_muted(call.client) {
-        out.bytes.truncate(start);
+        out.truncate(start);
         call.client.wait.iter_mut().for_each(|wait| wait.is_muted = true);
     }
 }

@@ -3,15 +3,17 @@
 use std::mem;
 use std::ops::Range;
 
-use evenkeel_engine::args::{Args, Request};
+use evenkeel_engine::args::{Args, Request, SharedRequest};
 use evenkeel_engine::commands::spec::{Command, Flag, KeyShape, Shape};
 use evenkeel_engine::exec::{Admission, Session, Watch, Worker};
 use evenkeel_engine::reply::Reply;
 use evenkeel_engine::tx::Read;
+use evenkeel_engine::value::string::Str;
 use evenkeel_engine::{Error, Result};
 
-use super::{Call, Found, SOME, builtins};
+use super::{Builtin, Call, Found, SOME, builtins};
 use crate::acl::Context;
+use crate::observe;
 
 const KEYS: Shape = SOME.with_keys::<Read>(KeyShape::Every(1));
 /// What an idle client keeps of each of its queue's buffers.
@@ -39,23 +41,38 @@ enum Stage {
     Doomed,
 }
 
+/// Where a queued command's arguments are.
+enum Place {
+    Copied(Range<usize>),
+    Shared(Box<SharedRequest>),
+}
+
 #[derive(Default)]
 struct Queue {
-    /// Each with the place of its arguments.
-    commands: Vec<(Found, Range<usize>)>,
+    commands: Vec<(Found, Place)>,
     arguments: Request,
+    shared_bytes: usize,
 }
 
 impl Queue {
-    fn data_commands(&self) -> impl Iterator<Item = &'static Command> {
-        let data =
-            |(found, _): &(Found, _)| if let Found::Data(it) = found { Some(*it) } else { None };
-        self.commands.iter().filter_map(data)
+    fn data_commands(&self) -> impl Iterator<Item = (&'static Command, Args<'_>)> {
+        self.commands.iter().filter_map(|(found, place)| match found {
+            Found::Data(command) => Some((*command, self.args(place))),
+            Found::Builtin(_) => None,
+        })
+    }
+
+    fn args<'a>(&'a self, place: &'a Place) -> Args<'a> {
+        match place {
+            Place::Copied(positions) => self.arguments.slice(positions.clone()),
+            Place::Shared(request) => request.args(),
+        }
     }
 
     fn clear(&mut self) {
         self.commands.clear();
-        self.commands.shrink_to(KEPT_BYTES / size_of::<(Found, Range<usize>)>());
+        self.commands.shrink_to(KEPT_BYTES / size_of::<(Found, Place)>());
+        self.shared_bytes = 0;
         self.arguments.clear(KEPT_BYTES);
     }
 }
@@ -89,7 +106,9 @@ impl Transaction {
     /// The memory that they take.
     #[inline]
     pub fn queued_bytes(&self) -> usize {
-        self.queue.arguments.bytes() + size_of_val(&self.queue.commands[..])
+        self.queue.arguments.bytes()
+            + self.queue.shared_bytes
+            + size_of_val(&self.queue.commands[..])
     }
 
     /// How many keys are watched.
@@ -105,18 +124,33 @@ impl Transaction {
         self.queue.clear();
     }
 
-    pub(super) fn queue(&mut self, found: Found, args: Args<'_>) {
+    pub(super) fn queue(&mut self, found: Found, args: Args<'_>, source: Option<&Str>) {
         // Its client is about to be closed for the size of its queue.
-        if self.queued_bytes() + args.iter().map(|arg| arg.len() + 16).sum::<usize>()
-            > Request::MAX_BYTES
-        {
+        if self.queued_bytes() + args.extent_bytes() > Request::MAX_BYTES {
             self.stage = Stage::Doomed;
         }
-        if self.stage == Stage::Open {
-            let start = self.queue.arguments.args().len();
-            self.queue.arguments.append(args);
-            self.queue.commands.push((found, start..start + args.len()));
+        if self.stage != Stage::Open {
+            return;
         }
+        let Queue { commands, arguments, shared_bytes } = &mut self.queue;
+        if let Some(request) = source.and_then(|source| SharedRequest::new(source, args)) {
+            *shared_bytes += request.source().len();
+            commands.push((found, Place::Shared(Box::new(request))));
+        } else {
+            let start = arguments.args().len();
+            arguments.append(args);
+            commands.push((found, Place::Copied(start..start + args.len())));
+        }
+    }
+
+    fn close(&mut self) -> Queue {
+        self.stage = Stage::Closed;
+        mem::take(&mut self.queue)
+    }
+
+    fn recycle(&mut self, mut queue: Queue) {
+        queue.clear();
+        self.queue = queue;
     }
 
     pub(super) fn doom(&mut self) {
@@ -138,6 +172,35 @@ impl Transaction {
         self.queue.commands.iter().any(|(found, _)| found.is(Flag::Writes))
             && worker.writes_paused()
     }
+}
+
+/// Hands the transaction that `exec` ends to the shards in one turn, if nothing in it needs a
+/// session. That holds up no other thread, and lets its keys be loaded ahead.
+pub(super) fn push_whole(exec: (&Builtin, Args<'_>), call: &mut Call, worker: &mut Worker) -> bool {
+    let (client, caller) = (&*call.client, call.client.settled_caller);
+    let Transaction { stage, queue, watch } = &client.transaction;
+    let can_push = |(found, place): &(Found, Place)| match found {
+        Found::Data(command) => worker.can_push_together(caller, command, queue.args(place)),
+        Found::Builtin(_) => false,
+    };
+    let is_plain = *stage == Stage::Open
+        && watch.is_empty()
+        && client.subscriber.is_none()
+        && !client.login.is_checked()
+        && queue.commands.iter().all(can_push);
+    if is_plain {
+        let queue = call.client.transaction.close();
+        worker.push_together(caller, queue.data_commands(), |out| {
+            out.attempt(|out| {
+                observe::builtin(exec, false, call, out, |_, out| {
+                    out.array(queue.commands.len());
+                    Ok(())
+                })
+            });
+        });
+        call.client.transaction.recycle(queue);
+    }
+    is_plain
 }
 
 fn multi(call: &mut Call, out: &mut Reply) -> Result<()> {
@@ -162,7 +225,7 @@ fn exec(call: &mut Call, session: &mut Session, out: &mut Reply) -> Result<()> {
         Stage::Open => {}
     }
     let db = call.client.db;
-    let refusal = |command| match session.admission(db, command) {
+    let refusal = |(command, _)| match session.admission(db, command) {
         Admission::Refuse(error) => Some(error),
         Admission::Go | Admission::Wait => None,
     };
@@ -170,20 +233,21 @@ fn exec(call: &mut Call, session: &mut Session, out: &mut Reply) -> Result<()> {
     if let Some(error) = refusal {
         return Err(transaction.abort(session, &error));
     }
-    transaction.stage = Stage::Closed;
-    let mut queue = mem::take(&mut transaction.queue);
+    let queue = transaction.close();
     if session.unwatch(&mut transaction.watch) {
         out.array(queue.commands.len());
         for (found, place) in &queue.commands {
             let (server, client) = (call.server, &mut *call.client);
-            let args = queue.arguments.slice(place.clone());
+            if let Place::Shared(request) = place {
+                session.set_source(Some(request.source().clone()));
+            }
+            let args = queue.args(place);
             run_queued(&mut Call { server, client, args, in_exec: true }, *found, session, out);
         }
     } else {
         out.null_array();
     }
-    queue.clear();
-    call.client.transaction.queue = queue;
+    call.client.transaction.recycle(queue);
     Ok(())
 }
 

@@ -1,33 +1,33 @@
 //! A connection as a state machine: bytes go in, requests go to a [`Runner`], replies come back,
 //! bytes go out. It does no I/O and reads no clock.
 
+mod intake;
 mod pool;
+mod queue;
 mod tls;
 mod window;
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use evenkeel_engine::args::Args;
+use evenkeel_engine::value::string::Str;
 pub use pool::Pool;
-use pool::Queue;
+use queue::Queue;
 use rustls::ServerConnection;
 use tls::Tls;
 use window::Window;
 
 use crate::client::{Client, Replies};
 use crate::config::options::clients::{Class, Clients};
-use crate::io::Sent;
-use crate::resp::{Limits, Parser, ProtocolError};
+use crate::io::{Outgoing, Sent};
+use crate::resp::{Parser, ProtocolError};
 
 /// No more of a client's requests run while it has this much to read.
 const PAUSE_AT_OUTPUT_BYTES: usize = 1 << 20;
-/// While the server is what a client waits for, no more than this is read ahead.
-const READ_AHEAD_BYTES: usize = 256 * 1024;
 /// The most input that is held for a client before it authenticates.
 const STRANGER_INPUT_BYTES: usize = 1 << 20;
 /// The most that one send offers, which keeps a turn short.
-const SEND_BYTES: usize = 256 * 1024;
+const SEND_BYTES: usize = 1 << 20;
 
 /// Runs requests. Each one that it takes is followed by one [`Connection::deliver`]y, in order.
 pub trait Runner {
@@ -36,6 +36,9 @@ pub trait Runner {
 
     /// Takes a request, or returns false if it must be offered again later.
     fn run(&mut self, client: &mut Client, args: Args<'_>) -> bool;
+
+    /// Learns of the long buffer in which the next requests lie, and of their end.
+    fn set_source(&mut self, _source: Option<Str>) {}
 
     /// Takes a malformed request, the connection's last.
     fn refuse(&mut self, client: &mut Client, error: ProtocolError);
@@ -71,6 +74,8 @@ pub struct Connection {
     has_backlog: bool,
     /// Whether the runner declined the request at the front.
     is_declined: bool,
+    /// Whether its requests have lately been long.
+    sends_long: bool,
     has_ended: bool,
     window: Window,
     output: Queue,
@@ -88,78 +93,13 @@ impl Connection {
             input: Queue::default(),
             has_backlog: false,
             is_declined: false,
+            sends_long: false,
             has_ended: false,
             window: Window::default(),
             output: Queue::default(),
             outlet: Outlet::Open,
             over_soft_limit_since: None,
         }
-    }
-
-    /// Runs the requests that can run now, and keeps the rest. Returns how many ran.
-    ///
-    /// Whole requests run straight from `received`, with no copy.
-    pub fn receive(&mut self, received: &[u8], runner: &mut impl Runner, pool: &mut Pool) -> usize {
-        if self.client.is_leaving {
-            return 0;
-        }
-        match self.tls {
-            None => self.receive_plain(received, runner, pool),
-            Some(_) => self.receive_records(received, runner, pool),
-        }
-    }
-
-    fn receive_plain(
-        &mut self,
-        received: &[u8],
-        runner: &mut impl Runner,
-        pool: &mut Pool,
-    ) -> usize {
-        if self.input.is_empty() {
-            let (taken_bytes, requests) = self.run(received, runner);
-            self.input.push(&received[taken_bytes..], pool);
-            return requests;
-        }
-        let mut input = std::mem::take(&mut self.input);
-        input.push(received, pool);
-        let (taken_bytes, requests) = self.run(input.bytes(), runner);
-        input.advance(taken_bytes, pool);
-        self.input = input;
-        requests
-    }
-
-    fn run(&mut self, input: &[u8], runner: &mut impl Runner) -> (usize, usize) {
-        let max_bulk_bytes = runner.options().max_bulk_bytes;
-        let (mut rest, mut requests, mut is_partial) = (input, 0, false);
-        self.is_declined = false;
-        while !rest.is_empty() && self.may_run() {
-            let limits = Limits { max_bulk_bytes, authenticated: self.client.authenticated };
-            match self.parser.parse(rest, limits) {
-                Ok(Some(request)) => {
-                    if !request.spans.is_empty() {
-                        if !runner.run(&mut self.client, Args::new(request.bytes, request.spans)) {
-                            self.is_declined = true;
-                            break;
-                        }
-                        self.window.enter();
-                        requests += 1;
-                    }
-                    rest = &rest[request.wire_bytes..];
-                }
-                Ok(None) => {
-                    is_partial = true;
-                    break;
-                }
-                Err(error) => {
-                    runner.refuse(&mut self.client, error);
-                    self.window.enter();
-                    self.client.is_leaving = true;
-                }
-            }
-        }
-        self.parser.trim();
-        self.has_backlog = !rest.is_empty() && !is_partial;
-        (input.len() - rest.len(), requests)
     }
 
     #[inline]
@@ -190,10 +130,10 @@ impl Connection {
     }
 
     /// Queues a long string inside a reply, without a copy.
-    pub fn deliver_shared(&mut self, string: &Arc<Vec<u8>>) {
+    pub fn deliver_shared(&mut self, string: &Str) {
         self.window.leave(0, string.len());
         if self.outlet != Outlet::Broken {
-            self.output.push_shared(Arc::clone(string));
+            self.output.push_shared(string.clone());
         }
     }
 
@@ -211,14 +151,21 @@ impl Connection {
         {}
     }
 
-    /// The bytes to send now. [`Self::sent`] must follow before the next delivery.
+    /// Whether it has bytes to send now.
     #[inline]
-    pub fn sendable(&self) -> &[u8] {
-        match &self.tls {
-            _ if self.outlet != Outlet::Open => &[],
-            None => &self.output.bytes()[..self.output.bytes().len().min(SEND_BYTES)],
-            Some(tls) => tls.records.bytes(),
-        }
+    pub fn can_send(&self) -> bool {
+        self.outlet == Outlet::Open && !self.unsent().is_empty()
+    }
+
+    /// Those bytes. [`Self::sent`] must follow before the next delivery.
+    #[inline]
+    pub fn sendable(&self) -> Outgoing<'_> {
+        self.unsent().outgoing(SEND_BYTES)
+    }
+
+    #[inline]
+    fn unsent(&self) -> &Queue {
+        self.tls.as_ref().map_or(&self.output, |tls| &tls.records)
     }
 
     /// Takes the outcome of a send.
@@ -244,6 +191,12 @@ impl Connection {
     /// Whether it holds replies that the socket has not taken.
     pub fn has_output(&self) -> bool {
         !self.output.is_empty() || self.tls.as_ref().is_some_and(|tls| !tls.records.is_empty())
+    }
+
+    /// The likely size of its next replies.
+    #[inline]
+    pub fn reply_bytes(&self) -> usize {
+        self.window.usual_reply_bytes()
     }
 
     /// Whether every reply has come back.
@@ -286,16 +239,6 @@ impl Connection {
         let in_next_send_bytes =
             if self.tls.is_none() && !self.output.is_split() { SEND_BYTES } else { 0 };
         self.has_ended || self.client.is_leaving || self.output.len() > in_next_send_bytes
-    }
-
-    /// Whether to read from the socket.
-    ///
-    /// A client that does not read may be writing a long pipeline first, and one that is blocked
-    /// may hang up: both are read from, up to `client-query-buffer-limit`.
-    #[inline]
-    pub fn wants_input(&self) -> bool {
-        let is_behind = self.has_backlog && self.input.len() > READ_AHEAD_BYTES;
-        !is_behind || self.outlet == Outlet::Full || self.client.is_blocked()
     }
 
     /// Whether its peer has gone while a command waits. That command must take nothing.

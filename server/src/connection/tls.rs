@@ -4,8 +4,10 @@ use std::io::{self, BufRead, Write};
 
 use rustls::ServerConnection;
 
-use super::pool::{Pool, Queue};
-use super::{Connection, Outlet, Runner, SEND_BYTES};
+use super::{Connection, Outlet, Pool, Queue, Runner};
+
+/// The most that is encrypted in one turn.
+const SEAL_BYTES: usize = 256 << 10;
 
 /// A session, and the records that it has made.
 pub struct Tls {
@@ -105,7 +107,7 @@ impl Connection {
 
     #[inline(never)]
     fn seal_records(&mut self, pool: &mut Pool) {
-        let is_last = self.is_done() && self.output.len() <= SEND_BYTES && !self.output.is_split();
+        let is_done = self.is_done();
         let Some(tls) = &mut self.tls else { return };
         if self.outlet == Outlet::Broken {
             return self.output.clear(pool);
@@ -113,13 +115,14 @@ impl Connection {
         if !tls.records.is_empty() {
             return;
         }
-        let length = self.output.bytes().len().min(SEND_BYTES);
-        if length > 0 {
-            let outcome = tls.session.writer().write_all(&self.output.bytes()[..length]);
-            self.client.is_leaving |= outcome.is_err();
-            self.output.advance(length, pool);
+        if !self.output.is_empty() {
+            match tls.session.writer().write_vectored(self.output.outgoing(SEAL_BYTES).slices()) {
+                Ok(length) => self.output.advance(length, pool),
+                Err(_) => self.client.is_leaving = true,
+            }
         }
-        if is_last && !std::mem::replace(&mut tls.has_said_goodbye, true) {
+        if is_done && self.output.is_empty() && !std::mem::replace(&mut tls.has_said_goodbye, true)
+        {
             tls.session.send_close_notify();
         }
         let mut sink = Sink(&mut tls.records, pool);

@@ -12,6 +12,7 @@ const TARGET_BYTES: usize = 1 << 20;
 pub struct Window {
     size: usize,
     in_flight: usize,
+    usual_reply_bytes: usize,
     /// The replies since the size was last set.
     replies: usize,
     reply_bytes: usize,
@@ -19,7 +20,13 @@ pub struct Window {
 
 impl Default for Window {
     fn default() -> Self {
-        Self { size: FIRST_REQUESTS, in_flight: 0, replies: 0, reply_bytes: 0 }
+        Self {
+            size: FIRST_REQUESTS,
+            in_flight: 0,
+            usual_reply_bytes: 0,
+            replies: 0,
+            reply_bytes: 0,
+        }
     }
 }
 
@@ -34,6 +41,12 @@ impl Window {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.in_flight == 0
+    }
+
+    /// The mean size of the replies that last set its size.
+    #[inline]
+    pub fn usual_reply_bytes(&self) -> usize {
+        self.usual_reply_bytes
     }
 
     /// A request has entered the engine.
@@ -51,6 +64,7 @@ impl Window {
         if self.replies >= self.size || self.reply_bytes > TARGET_BYTES {
             let fitting = TARGET_BYTES * self.replies / self.reply_bytes.max(1);
             self.size = fitting.clamp(1, MAX_REQUESTS.min(self.size * 4));
+            self.usual_reply_bytes = self.reply_bytes / self.replies.max(1);
             (self.replies, self.reply_bytes) = (0, 0);
         }
     }

@@ -10,7 +10,7 @@ use socket2::{Socket, TcpKeepalive};
 use super::{Host, Slot};
 use crate::client::{Client, Record};
 use crate::connection::Connection;
-use crate::io::Driver;
+use crate::io::{Driver, Intake};
 use crate::server::{Mail, Server, Stat};
 
 const FULL: &str = "-ERR max number of clients reached\r\n";
@@ -97,7 +97,8 @@ impl Host {
         server.clients.lock().insert(record.id, record.clone());
         self.thread().counters.add(Stat::Connections, 1);
         let (heard_at, deadline) = (self.now, None);
-        let slot = Slot { connection, is_touched: false, is_receiving: true, heard_at, deadline };
+        let slot =
+            Slot { connection, is_touched: false, intake: Intake::Buffered, heard_at, deadline };
         self.slots.all.insert(token, slot);
         self.slots.touch(token);
         Ok(())

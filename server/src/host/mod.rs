@@ -20,14 +20,19 @@ use timers::Timers;
 use crate::client::MUTED;
 use crate::commands::Dispatcher;
 use crate::connection::{Connection, Pool};
-use crate::io::{Driver, Event, Sent, Token, TokenMap};
+use crate::io::{Driver, Event, Intake, Sent, Token, TokenMap};
 use crate::server::{Server, Stat, Thread};
+
+/// What a batch for one shard may take of the second-level cache.
+const BATCH_BYTES: usize = 64 << 10;
+/// What the engine notes of a command, besides its bytes.
+const COMMAND_BYTES: usize = 100;
 
 /// A connection, and what its thread has done about it.
 struct Slot {
     connection: Connection,
     is_touched: bool,
-    is_receiving: bool,
+    intake: Intake,
     /// When it last sent a request.
     heard_at: Instant,
     /// The deadline that is in the timers.
@@ -58,6 +63,8 @@ impl Slots {
 #[derive(Default)]
 struct Traffic {
     commands: usize,
+    /// The memory that the commands since the last poll will pass through.
+    pending_bytes: usize,
     input_bytes: usize,
     output_bytes: usize,
 }
@@ -66,6 +73,7 @@ struct Traffic {
 pub struct Host {
     dispatcher: Dispatcher,
     index: usize,
+    batch_bytes: usize,
     waker: Waker,
     slots: Slots,
     pool: Pool,
@@ -87,9 +95,12 @@ impl Host {
     /// The host of shard `index`. `waker` must end its driver's wait.
     pub fn new(server: Arc<Server>, index: usize, mut worker: Worker, waker: Waker) -> Self {
         worker.share_long_strings();
+        let batch_bytes = std::env::var("BATCH").map_or(BATCH_BYTES, |b| b.parse().unwrap())
+            * server.threads.len();
         Self {
-            dispatcher: Dispatcher { config: server.config(), server, worker, is_finishing: false },
+            dispatcher: Dispatcher::new(server, worker),
             index,
+            batch_bytes,
             waker,
             slots: Slots::default(),
             pool: Pool::default(),
@@ -122,7 +133,9 @@ impl Host {
             driver.events(|event| self.handle(event))?;
             self.run_backlogs();
             self.run_timers(&mut driver)?;
-            self.poll_engine();
+            self.dispatcher.script_turn = None;
+            self.dispatcher.worker.end_turn();
+            self.deliver();
             at_sockets = sockets.lock();
             self.settle(&mut driver)?;
             self.report_traffic();
@@ -164,9 +177,17 @@ impl Host {
         match event {
             Event::Received(token, bytes) if let Some(slot) = self.slots.touch(token) => {
                 slot.heard_at = self.now;
-                self.traffic.input_bytes += bytes.len();
-                self.traffic.commands +=
-                    slot.connection.receive(bytes, &mut self.dispatcher, &mut self.pool);
+                let requests = slot.connection.receive(bytes, &mut self.dispatcher, &mut self.pool);
+                let reply_bytes = slot.connection.reply_bytes();
+                self.took(bytes.len(), requests, reply_bytes);
+            }
+            Event::Readable(token, socket) if let Some(slot) = self.slots.touch(token) => {
+                slot.heard_at = self.now;
+                let connection = &mut slot.connection;
+                let (bytes, requests) =
+                    connection.receive_directly(socket, &mut self.dispatcher, &mut self.pool);
+                mail::drop_abandoned_wait(connection, &mut self.dispatcher.worker);
+                self.took(bytes, requests, 0);
             }
             Event::Sent(token, outcome) if let Some(slot) = self.slots.all.get_mut(token) => {
                 let goes_on = slot.connection.has_work_after_sending();
@@ -198,6 +219,20 @@ impl Host {
         }
     }
 
+    /// Counts what a connection has sent, and runs a batch while its buffers are still in the cache.
+    #[inline]
+    fn took(&mut self, bytes: usize, requests: usize, reply_bytes: usize) {
+        self.traffic.input_bytes += bytes;
+        self.traffic.commands += requests;
+        self.traffic.pending_bytes += bytes + requests * (COMMAND_BYTES + reply_bytes);
+        self.dispatcher.script_turn = None;
+        if self.traffic.pending_bytes > self.batch_bytes {
+            self.traffic.pending_bytes = 0;
+            self.dispatcher.worker.run_pushed();
+            self.deliver();
+        }
+    }
+
     fn run_backlogs(&mut self) {
         for token in self.backlogged.drain(..) {
             if let Some(slot) = self.slots.touch(token) {
@@ -207,8 +242,8 @@ impl Host {
         }
     }
 
-    fn poll_engine(&mut self) {
-        self.dispatcher.worker.poll(|Delivery { tag, bytes, owner, replies, unblocks }| {
+    fn deliver(&mut self) {
+        self.dispatcher.worker.deliver(|Delivery { tag, bytes, owner, replies, unblocks }| {
             let Some(slot) = self.slots.touch(Token::from_bits(tag)) else { return };
             let bytes = if tag & MUTED == 0 { bytes } else { &[] };
             match owner.filter(|_| !bytes.is_empty()) {
@@ -223,7 +258,7 @@ impl Host {
     }
 
     fn report_traffic(&mut self) {
-        let Traffic { commands, input_bytes, output_bytes } = mem::take(&mut self.traffic);
+        let Traffic { commands, input_bytes, output_bytes, .. } = mem::take(&mut self.traffic);
         let counters = &self.thread().counters;
         counters.add(Stat::Commands, commands);
         counters.add(Stat::InputBytes, input_bytes);

@@ -37,7 +37,7 @@ impl Host {
         if connection.is_finished() {
             return self.close(token, driver);
         }
-        if !connection.sendable().is_empty() {
+        if connection.can_send() {
             self.sending.push(token);
             self.is_busy |= connection.has_work_after_sending();
         }
@@ -46,9 +46,9 @@ impl Host {
             // The engine wakes the thread when it takes writes again.
             self.is_busy |= !connection.is_declined();
         }
-        if slot.is_receiving != connection.wants_input() {
-            slot.is_receiving = connection.wants_input();
-            driver.set_receiving(token, slot.is_receiving)?;
+        if slot.intake != connection.intake() {
+            slot.intake = connection.intake();
+            driver.set_intake(token, slot.intake)?;
         }
         let deadline = connection.client.wait.as_ref().and_then(|wait| wait.deadline);
         self.timers.move_deadline(token, &mut slot.deadline, deadline);

@@ -9,7 +9,7 @@ use nix::errno::Errno;
 use nix::sys::epoll::{self, EpollCreateFlags, EpollEvent, EpollFlags, EpollTimeout};
 use socket2::Socket;
 
-use super::{Bell, Driver, Event, Sent, Token, TokenMap, is_passing};
+use super::{Bell, Driver, Event, Intake, Outgoing, Readable, Sent, Token, TokenMap, is_passing};
 
 const EVENTS: usize = 256;
 const BUFFER_BYTES: usize = 64 * 1024;
@@ -24,6 +24,7 @@ struct Stream {
     socket: Socket,
     token: Token,
     interest: EpollFlags,
+    is_direct: bool,
 }
 
 impl Stream {
@@ -83,7 +84,9 @@ impl Epoll {
             stream.want(&self.set, EpollFlags::EPOLLOUT, false)?;
             handle(Event::Writable(token));
         }
-        if ready.contains(EpollFlags::EPOLLIN) {
+        if ready.contains(EpollFlags::EPOLLIN) && stream.is_direct {
+            handle(Event::Readable(token, Readable(&stream.socket)));
+        } else if ready.contains(EpollFlags::EPOLLIN) {
             match stream.socket.read(&mut self.buffer) {
                 Ok(length @ 1..) => handle(Event::Received(token, &self.buffer[..length])),
                 Err(error) if matches!(error.kind(), WouldBlock | Interrupted) => {}
@@ -131,15 +134,16 @@ impl Driver for Epoll {
 
     fn attach(&mut self, token: Token, socket: Socket) -> io::Result<()> {
         socket.set_nonblocking(true)?;
-        let mut stream = Stream { socket, token, interest: EpollFlags::empty() };
+        let mut stream = Stream { socket, token, interest: EpollFlags::empty(), is_direct: false };
         stream.want(&self.set, EpollFlags::EPOLLIN, true)?;
         self.streams.insert(token, stream);
         Ok(())
     }
 
-    fn set_receiving(&mut self, token: Token, receiving: bool) -> io::Result<()> {
+    fn set_intake(&mut self, token: Token, intake: Intake) -> io::Result<()> {
         let Some(stream) = self.streams.get_mut(token) else { return Ok(()) };
-        stream.want(&self.set, EpollFlags::EPOLLIN, receiving)
+        stream.is_direct = intake == Intake::Direct;
+        stream.want(&self.set, EpollFlags::EPOLLIN, intake != Intake::Paused)
     }
 
     fn close(&mut self, token: Token) -> io::Result<()> {
@@ -150,13 +154,13 @@ impl Driver for Epoll {
 
     fn exchange<'a>(
         &mut self,
-        sends: impl Iterator<Item = (Token, &'a [u8])>,
+        sends: impl Iterator<Item = (Token, Outgoing<'a>)>,
         mut timeout: Option<Duration>,
     ) -> io::Result<()> {
-        for (token, bytes) in sends {
+        for (token, outgoing) in sends {
             let Some(stream) = self.streams.get_mut(token) else { continue };
-            let outcome = match stream.socket.send_with_flags(bytes, libc::MSG_NOSIGNAL) {
-                Ok(length) if length == bytes.len() => Sent::All(length),
+            let outcome = match outgoing.send_to(&stream.socket) {
+                Ok(length) if length == outgoing.bytes() => Sent::All(length),
                 Ok(length) => Sent::Short(length),
                 Err(error) if matches!(error.kind(), WouldBlock | Interrupted) => Sent::Short(0),
                 Err(_) => Sent::Failed,
@@ -164,7 +168,7 @@ impl Driver for Epoll {
             if let Sent::Short(_) = outcome {
                 stream.want(&self.set, EpollFlags::EPOLLOUT, true)?;
             }
-            if outcome != Sent::All(bytes.len()) {
+            if !matches!(outcome, Sent::All(_)) {
                 timeout = Some(Duration::ZERO);
             }
             self.sent.push((token, outcome));

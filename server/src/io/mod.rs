@@ -8,6 +8,7 @@ mod epoll;
 mod listen;
 mod probe;
 mod token;
+mod transfer;
 mod uring;
 mod wake;
 
@@ -18,6 +19,7 @@ pub use epoll::Epoll;
 pub use listen::listen;
 use socket2::Socket;
 pub use token::{Token, TokenMap};
+pub use transfer::{Outgoing, Readable};
 pub use uring::Uring;
 pub use wake::Bell;
 
@@ -30,12 +32,25 @@ pub enum Event<'a> {
     AcceptFailed(io::Error),
     /// Bytes arrived. They are gone when the handler returns.
     Received(Token, &'a [u8]),
+    /// A socket with [`Intake::Direct`] has bytes, or has ended. This recurs while that holds.
+    Readable(Token, Readable<'a>),
     /// No more bytes will arrive.
     Ended(Token),
     /// The outcome of a send. If it was short, `Writable` follows when there is room.
     Sent(Token, Sent),
     /// A socket that was full can be sent to again.
     Writable(Token),
+}
+
+/// How a socket's bytes are taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intake {
+    /// They stay in the socket.
+    Paused,
+    /// Through the driver's buffers.
+    Buffered,
+    /// The connection reads them into a buffer of its own, which spares a long value a copy.
+    Direct,
 }
 
 /// How much of a send the socket took.
@@ -57,8 +72,8 @@ pub trait Driver {
     /// Takes over a connected socket, and starts receiving from it.
     fn attach(&mut self, token: Token, socket: Socket) -> io::Result<()>;
 
-    /// Stops or resumes receiving. Bytes already on their way still arrive.
-    fn set_receiving(&mut self, token: Token, receiving: bool) -> io::Result<()>;
+    /// Changes how it is received from. Bytes already on their way still arrive, and come first.
+    fn set_intake(&mut self, token: Token, intake: Intake) -> io::Result<()>;
 
     /// Closes a socket. It has no further events.
     fn close(&mut self, token: Token) -> io::Result<()>;
@@ -67,7 +82,7 @@ pub trait Driver {
     /// A send that goes through whole does not end the wait.
     fn exchange<'a>(
         &mut self,
-        sends: impl Iterator<Item = (Token, &'a [u8])>,
+        sends: impl Iterator<Item = (Token, Outgoing<'a>)>,
         timeout: Option<Duration>,
     ) -> io::Result<()>;
 

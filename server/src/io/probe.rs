@@ -22,7 +22,7 @@ pub fn check(driver: &mut impl Driver) -> io::Result<()> {
 
     let (mut received, mut sent) = (false, None);
     let overflow = vec![0; OVERFLOW_BYTES];
-    driver.exchange([(token, &overflow[..])].into_iter(), Some(Duration::ZERO))?;
+    driver.exchange([(token, overflow[..].into())].into_iter(), Some(Duration::ZERO))?;
     driver.events(|event| match event {
         Event::Received(_, bytes) => received = bytes == b"ping",
         Event::Sent(_, outcome) => sent = Some(outcome),

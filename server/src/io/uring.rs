@@ -15,7 +15,9 @@ use io_uring::{EnterFlags, IoUring, cqueue, opcode, squeue};
 use socket2::Socket;
 
 use super::buffer_ring::{BUFFERS, BufferRing, GROUP};
-use super::{Bell, Driver, Event, Sent, Token, TokenMap, is_passing, probe};
+use super::{
+    Bell, Driver, Event, Intake, Outgoing, Readable, Sent, Token, TokenMap, is_passing, probe,
+};
 
 /// Small, as some kernels charge the rings to the memlock limit.
 const SUBMISSIONS: u32 = 128;
@@ -28,6 +30,7 @@ const WRITABLE: u64 = 3;
 const ACCEPT: u64 = 4;
 const BELL: u64 = 5;
 const UNHEEDED: u64 = 6;
+const READABLE: u64 = 7;
 
 fn user_data(operation: u64, subject: u64) -> u64 {
     operation << Token::BITS | subject
@@ -35,8 +38,8 @@ fn user_data(operation: u64, subject: u64) -> u64 {
 
 struct Stream {
     socket: Socket,
-    wants_input: bool,
-    /// Whether a receive is in the kernel, or waits in `lapsed`.
+    intake: Intake,
+    /// Whether a receive or a poll for bytes is in the kernel, or waits in `lapsed`.
     receiving: bool,
     awaits_room: bool,
 }
@@ -135,6 +138,14 @@ impl Uring {
         self.push_unheeded(opcode::AsyncCancel::new(user_data(operation, token.bits())).build());
     }
 
+    fn cancel_intake(&mut self, intake: Intake, token: Token) {
+        match intake {
+            Intake::Paused => {}
+            Intake::Buffered => self.cancel(RECEIVE, token),
+            Intake::Direct => self.cancel(READABLE, token),
+        }
+    }
+
     fn push_unheeded(&mut self, entry: squeue::Entry) {
         self.push(&entry.flags(squeue::Flags::SKIP_SUCCESS).user_data(user_data(UNHEEDED, 0)));
     }
@@ -143,11 +154,16 @@ impl Uring {
         for _ in 0..BUFFERS {
             let Some(token) = self.lapsed.pop_front() else { return };
             let Some(stream) = self.streams.get_mut(token) else { continue };
-            stream.receiving = stream.wants_input;
-            if stream.receiving {
-                let receive = opcode::RecvMulti::new(Fd(stream.socket.as_raw_fd()), GROUP).build();
-                self.push(&receive.user_data(user_data(RECEIVE, token.bits())));
-            }
+            stream.receiving = stream.intake != Intake::Paused;
+            let socket = Fd(stream.socket.as_raw_fd());
+            let (operation, entry) = match stream.intake {
+                Intake::Paused => continue,
+                Intake::Buffered => (RECEIVE, opcode::RecvMulti::new(socket, GROUP).build()),
+                Intake::Direct => {
+                    (READABLE, opcode::PollAdd::new(socket, libc::POLLIN as u32).build())
+                }
+            };
+            self.push(&entry.user_data(user_data(operation, token.bits())));
         }
     }
 
@@ -220,28 +236,27 @@ impl Driver for Uring {
     }
 
     fn attach(&mut self, token: Token, socket: Socket) -> io::Result<()> {
-        let stream = Stream { socket, wants_input: false, receiving: false, awaits_room: false };
+        let stream =
+            Stream { socket, intake: Intake::Paused, receiving: false, awaits_room: false };
         self.streams.insert(token, stream);
-        self.set_receiving(token, true)
+        self.set_intake(token, Intake::Buffered)
     }
 
-    fn set_receiving(&mut self, token: Token, receiving: bool) -> io::Result<()> {
+    fn set_intake(&mut self, token: Token, intake: Intake) -> io::Result<()> {
         let Some(stream) = self.streams.get_mut(token) else { return Ok(()) };
-        stream.wants_input = receiving;
-        match (receiving, stream.receiving) {
-            (true, false) => {
-                stream.receiving = true;
-                self.lapsed.push_back(token);
-            }
-            (false, true) => self.cancel(RECEIVE, token),
-            _ => {}
+        let before = std::mem::replace(&mut stream.intake, intake);
+        // The new kind starts once the old one has lapsed, so that bytes keep their order.
+        if !std::mem::replace(&mut stream.receiving, true) {
+            self.lapsed.push_back(token);
+        } else if before != intake {
+            self.cancel_intake(before, token);
         }
         Ok(())
     }
 
     fn close(&mut self, token: Token) -> io::Result<()> {
         let Some(stream) = self.streams.remove(token) else { return Ok(()) };
-        self.cancel(RECEIVE, token);
+        self.cancel_intake(stream.intake, token);
         if stream.awaits_room {
             self.cancel(WRITABLE, token);
         }
@@ -252,22 +267,37 @@ impl Driver for Uring {
 
     fn exchange<'a>(
         &mut self,
-        sends: impl Iterator<Item = (Token, &'a [u8])>,
+        sends: impl Iterator<Item = (Token, Outgoing<'a>)>,
         timeout: Option<Duration>,
     ) -> io::Result<()> {
-        for (token, bytes) in sends {
+        // DONTWAIT keeps the kernel from retrying later; WAITALL makes a short send a failure.
+        const FLAGS: i32 = libc::MSG_DONTWAIT | libc::MSG_WAITALL | libc::MSG_NOSIGNAL;
+        let mut messages = Vec::new();
+        for (token, outgoing) in sends {
             let Some(stream) = self.streams.get(token) else { continue };
-            let length = u32::try_from(bytes.len()).expect("a send of less than 4 GiB");
-            // DONTWAIT keeps the kernel from retrying later; WAITALL makes a short send a failure.
-            let send = opcode::Send::new(Fd(stream.socket.as_raw_fd()), bytes.as_ptr(), length)
-                .flags(libc::MSG_DONTWAIT | libc::MSG_WAITALL | libc::MSG_NOSIGNAL)
-                .build()
-                .flags(squeue::Flags::SKIP_SUCCESS)
-                .user_data(user_data(SEND, self.sent.len() as u64));
-            self.sent.push((token, Sent::All(bytes.len())));
+            let (socket, length) = (Fd(stream.socket.as_raw_fd()), outgoing.bytes());
+            let send = match outgoing {
+                Outgoing::Whole(bytes) => {
+                    let length = u32::try_from(length).expect("a send of less than 4 GiB");
+                    opcode::Send::new(socket, bytes.as_ptr(), length).flags(FLAGS).build()
+                }
+                Outgoing::Pieces(mut pieces) => {
+                    // SAFETY: all zeros is a message without address, pieces or control data.
+                    let mut header: Box<libc::msghdr> = Box::new(unsafe { std::mem::zeroed() });
+                    // An `IoSlice` is laid out as an `iovec`.
+                    (header.msg_iov, header.msg_iovlen) =
+                        (pieces.as_mut_ptr().cast(), pieces.len() as _);
+                    let (header, _) = messages.push_mut((header, pieces));
+                    opcode::SendMsg::new(socket, &**header).flags(FLAGS as u32).build()
+                }
+            };
+            let data = user_data(SEND, self.sent.len() as u64);
+            self.sent.push((token, Sent::All(length)));
             // SAFETY: the send ends within the `enter` that submits it, which the probe has
-            // checked, and `bytes` is borrowed beyond the one below.
-            unsafe { self.push_borrowing(&send) };
+            // checked. The bytes and `messages` last beyond the one below.
+            unsafe {
+                self.push_borrowing(&send.flags(squeue::Flags::SKIP_SUCCESS).user_data(data))
+            };
         }
         self.restart_receives();
         self.enter(if self.lapsed.is_empty() { timeout } else { Some(Duration::ZERO) });
@@ -277,7 +307,7 @@ impl Driver for Uring {
     fn pending(&self, mut visit: impl FnMut(Token)) {
         for data in self.completions.iter().map(cqueue::Entry::user_data) {
             match data >> Token::BITS {
-                RECEIVE => visit(Token::from_bits(data)),
+                RECEIVE | READABLE => visit(Token::from_bits(data)),
                 SEND => visit(self.sent[Token::from_bits(data).bits() as usize].0),
                 _ => {}
             }
@@ -301,6 +331,12 @@ impl Driver for Uring {
             let token = Token::from_bits(completion.user_data());
             match completion.user_data() >> Token::BITS {
                 RECEIVE => self.received(&completion, &mut handle),
+                READABLE if let Some(stream) = self.streams.get(token) => {
+                    self.lapsed.push_back(token);
+                    if stream.intake == Intake::Direct {
+                        handle(Event::Readable(token, Readable(&stream.socket)));
+                    }
+                }
                 WRITABLE if let Some(stream) = self.streams.get_mut(token) => {
                     stream.awaits_room = false;
                     handle(Event::Writable(token));

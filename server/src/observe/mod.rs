@@ -226,7 +226,7 @@ impl Witness for Link {
         }
         if origin.caches && !command.is(Flag::Writes) {
             let caches = &server.observer.caches;
-            command.for_each_key(args, &mut |at, _| caches.remember(origin.client_id, &args[at]));
+            command.for_each_key(args, |at, _| caches.remember(origin.client_id, &args[at]));
         }
     }
 }

@@ -71,6 +71,8 @@ pub struct Parser {
     missing: usize,
     /// Where the next argument's header starts, while some are missing.
     resume_at: usize,
+    /// Where the last argument whose header was read will end, if it has not arrived.
+    awaited_bytes: usize,
     /// How far the search for a line's end has got.
     searched_to: usize,
 }
@@ -120,6 +122,12 @@ impl Parser {
         Ok(Some(Request { bytes: &input[..at], spans: &self.spans, wire_bytes: at }))
     }
 
+    /// The least length of the request that the last call found incomplete, or zero.
+    #[inline]
+    pub fn awaited_bytes(&self) -> usize {
+        if self.missing > 0 { self.awaited_bytes } else { 0 }
+    }
+
     /// Gives back the memory that a large request left behind.
     pub fn trim(&mut self) {
         if self.missing == 0
@@ -136,7 +144,10 @@ impl Parser {
         at: usize,
         limits: Limits,
     ) -> Result<Option<Span>, ProtocolError> {
-        let Some((length, start)) = self.header::<b'$'>(input, at)? else { return Ok(None) };
+        let Some((length, start)) = self.header::<b'$'>(input, at)? else {
+            self.awaited_bytes = 0;
+            return Ok(None);
+        };
         let end = start + length;
         if length > limits.max_bulk_bytes || end > u32::MAX as usize {
             return Err(ProtocolError::InvalidLength);
@@ -150,7 +161,10 @@ impl Parser {
             }
             // A wrong length would otherwise store a value cut short.
             Some(_) => Err(ProtocolError::InvalidTerminator),
-            None => Ok(None),
+            None => {
+                self.awaited_bytes = end + 2;
+                Ok(None)
+            }
         }
     }
 

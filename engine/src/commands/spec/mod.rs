@@ -50,6 +50,8 @@ pub enum Flag {
     Writes,
     /// It is refused when memory is exhausted.
     DenyOom,
+    /// It needs little more memory than its arguments have, though it is not `Fast`.
+    StoresArgs,
     /// It takes constant or logarithmic time.
     Fast,
     /// It may wait for a key.
@@ -190,6 +192,11 @@ impl<H> Command<H> {
                 || args.iter().any(|word| word.eq_ignore_ascii_case(b"BLOCK")))
     }
 
+    /// Whether any of its parameters may be a key.
+    pub fn names_keys(&self) -> bool {
+        self.params.iter().any(|(_, shape)| !matches!(shape.keys, KeyShape::None))
+    }
+
     /// The position of its key, if it always has exactly one.
     #[inline]
     pub fn only_key(&self) -> Option<usize> {
@@ -197,12 +204,13 @@ impl<H> Command<H> {
     }
 
     /// Visits the position of each key in a whole command. Malformed arguments name fewer keys.
-    pub fn for_each_key(&self, args: Args<'_>, visit: &mut dyn FnMut(usize, Rights)) {
+    #[inline]
+    pub fn for_each_key(&self, args: Args<'_>, mut visit: impl FnMut(usize, Rights)) {
         let mut position = self.name_words;
         for (index, (_, shape)) in self.params.iter().enumerate() {
             let needed_later: usize =
                 self.params[index + 1..].iter().map(|(_, later)| later.least).sum();
-            position = shape.visit_keys(args, position, needed_later, visit);
+            position = shape.visit_keys(args, position, needed_later, &mut visit);
         }
     }
 }

@@ -60,12 +60,13 @@ impl Shape {
     }
 
     /// Visits its keys if it starts at `start`, and returns where the next parameter starts.
+    #[inline]
     pub(super) fn visit_keys(
         &self,
         args: Args<'_>,
         start: usize,
         needed_later: usize,
-        visit: &mut dyn FnMut(usize, Rights),
+        visit: &mut impl FnMut(usize, Rights),
     ) -> usize {
         let (keys, step) = match self.keys {
             KeyShape::None => return start + self.least,
@@ -81,7 +82,11 @@ impl Shape {
             }
         };
         if keys.end <= args.len() {
-            keys.clone().step_by(step).for_each(|position| visit(position, self.rights));
+            let mut position = keys.start;
+            while position < keys.end {
+                visit(position, self.rights);
+                position += step;
+            }
         }
         keys.end.min(args.len())
     }

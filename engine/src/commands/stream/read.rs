@@ -130,7 +130,7 @@ impl<A> Reading<'_, A> {
             out.bulk(key);
             match serve(tx, key, id, out)? {
                 true => served += 1,
-                false => out.bytes.truncate(mark),
+                false => out.truncate(mark),
             }
         }
         if served < self.keys.len() {

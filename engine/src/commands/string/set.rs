@@ -7,21 +7,21 @@ use crate::value::string::Str;
 
 commands! { String;
     /// Stores a string. Takes `NX`, `XX`, `IFEQ`, `IFNE`, `LEASE`, `GET`, and `KEEPTTL` or a time with `JITTER`.
-    "SET" => set_command(key: Key<Write>, value: &[u8], options: Args), [DenyOom];
+    "SET" => set_command(key: Key<Write>, value: &[u8], options: Args), [DenyOom, StoresArgs];
     /// Stores a string if the key is absent.
     "SETNX" => set_if_absent(key: Key<Write>, value: &[u8]) -> bool, [DenyOom, Fast];
     /// Stores a string that expires in so many seconds.
-    "SETEX" => set_for_seconds(key: Key<Write>, seconds: i64, value: &[u8]) -> (), [DenyOom];
+    "SETEX" => set_for_seconds(key: Key<Write>, seconds: i64, value: &[u8]) -> (), [DenyOom, StoresArgs];
     /// Stores a string that expires in so many milliseconds.
-    "PSETEX" => set_for_millis(key: Key<Write>, milliseconds: i64, value: &[u8]) -> (), [DenyOom];
+    "PSETEX" => set_for_millis(key: Key<Write>, milliseconds: i64, value: &[u8]) -> (), [DenyOom, StoresArgs];
     /// Stores a string, and returns the one before.
     "GETSET" => get_and_set(key: Key<Update>, value: &[u8]), [DenyOom, Fast];
     /// Stores several strings.
-    "MSET" => set_many(pairs: KeyValues) -> (), [DenyOom, SplitOk];
+    "MSET" => set_many(pairs: KeyValues) -> (), [DenyOom, StoresArgs, SplitOk];
     /// Stores several strings if all of their keys are absent.
-    "MSETNX" => set_many_if_absent(pairs: KeyValues) -> bool, [DenyOom];
+    "MSETNX" => set_many_if_absent(pairs: KeyValues) -> bool, [DenyOom, StoresArgs];
     /// Stores several strings. Takes `NX`, `XX`, and `KEEPTTL` or a time with `JITTER`.
-    "MSETEX" => set_many_with(pairs: CountedPairs) -> bool, [DenyOom];
+    "MSETEX" => set_many_with(pairs: CountedPairs) -> bool, [DenyOom, StoresArgs];
 }
 
 const SET: Event = Event(Class::String, "set");

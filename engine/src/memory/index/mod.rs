@@ -34,6 +34,11 @@ pub struct Place {
     slot: u8,
 }
 
+impl Place {
+    /// A place that no index has.
+    pub const NOWHERE: Self = Self { item: ItemRef(0), segment: u32::MAX, bucket: 0, slot: 0 };
+}
+
 struct Segment {
     frame: Frame<SEGMENT_BYTES>,
     /// The top 32 bits of its lowest hash.
@@ -136,22 +141,31 @@ impl Index {
         self.first_buckets(hash).into_iter().flatten().for_each(prefetch);
     }
 
-    /// Visits the items with this hash's tag in the first bucket that has any.
+    /// Visits the entries with this hash's tag in the first bucket that has any.
     #[inline(always)]
-    pub fn candidates(&self, hash: u64, mut visit: impl FnMut(ItemRef)) {
-        let Some((_, segment)) = self.segment_for(hash) else { return };
+    pub fn candidates(&self, hash: u64, mut visit: impl FnMut(Place)) {
+        let Some((number, segment)) = self.segment_for(hash) else { return };
         segment.probe(
             segment.home(hash),
             #[inline(always)]
-            |_, bucket| {
+            |bucket_number, bucket| {
                 let mut found = None;
                 for slot in bucket::tagged(bucket, bucket::tag_of(hash)) {
-                    visit(bucket::item(bucket, slot));
+                    let item = bucket::item(bucket, slot);
+                    visit(Place { item, segment: number, bucket: bucket_number, slot: slot as u8 });
                     found = Some(());
                 }
                 found
             },
         );
+    }
+
+    /// Whether there is such an entry now, however old `place` is.
+    #[inline(always)]
+    pub fn holds(&self, place: Place) -> bool {
+        self.segments.get(place.segment as usize).is_some_and(|segment| {
+            bucket::holds(segment.bucket(place.bucket), place.slot.into(), place.item)
+        })
     }
 
     /// The first entry with this hash's tag whose item `is_wanted`.

@@ -3,6 +3,7 @@
 use arrayvec::ArrayVec;
 
 use super::Keyspace;
+use crate::memory::Place;
 use crate::sys::cpu::{prefetch, prefetch_at};
 
 /// The most lookups in a batch. Their lines together fit the first-level cache.
@@ -15,22 +16,42 @@ const ITEM_BYTES: usize = 384;
 const CACHED_KEYS: usize = 2000;
 
 /// Loads the buckets of up to [`PREFETCH_BATCH`] hashes, and then their likeliest items.
+#[inline]
+pub fn prefetch_batch<'a>(lookups: impl Iterator<Item = (&'a Keyspace, u64)> + Clone) {
+    prefetch_buckets(lookups.clone());
+    prefetch_items(lookups.map(|(keyspace, hash)| (keyspace, hash, None)));
+}
+
+/// The first step of [`prefetch_batch`].
 ///
 /// Addresses are worked out first, and prefetched in loops that do nothing else. A prefetch that
 /// misses the TLB holds up the processor, so only those that stand close together overlap.
 #[inline]
-pub fn prefetch_batch<'a>(lookups: impl Iterator<Item = (&'a Keyspace, u64)> + Clone) {
-    let lookups = lookups.filter(|(keyspace, _)| keyspace.len() > CACHED_KEYS);
+pub fn prefetch_buckets<'a>(lookups: impl Iterator<Item = (&'a Keyspace, u64)>) {
     let mut buckets = ArrayVec::<_, PREFETCH_BATCH>::new();
-    for (keyspace, hash) in lookups.clone() {
-        if let Some(pair) = keyspace.index.first_buckets(hash) {
+    for (keyspace, hash) in lookups {
+        if keyspace.len() > CACHED_KEYS
+            && let Some(pair) = keyspace.index.first_buckets(hash)
+        {
             buckets.push(pair);
         }
     }
     buckets.iter().flatten().for_each(|bucket| prefetch(*bucket));
+}
+
+/// The second step, which also notes where each key likely is, for [`Keyspace::find_near`].
+#[inline]
+pub fn prefetch_items<'a>(
+    lookups: impl Iterator<Item = (&'a Keyspace, u64, Option<&'a mut Place>)>,
+) {
     let mut candidates = ArrayVec::<_, CANDIDATES>::new();
-    for (keyspace, hash) in lookups {
-        keyspace.index.candidates(hash, |item| _ = candidates.try_push((keyspace, item)));
+    for (keyspace, hash, mut likely) in lookups {
+        if keyspace.len() > CACHED_KEYS {
+            keyspace.index.candidates(hash, |place| {
+                _ = candidates.try_push((keyspace, place.item));
+                likely.iter_mut().for_each(|likely| **likely = place);
+            });
+        }
     }
     // Apart from the probes, whose mispredicted branches would expose each read of the page table.
     let mut items = ArrayVec::<_, CANDIDATES>::new();

@@ -8,7 +8,7 @@ mod write;
 
 use std::collections::BTreeSet;
 
-pub use ahead::{PREFETCH_BATCH, prefetch_batch};
+pub use ahead::{PREFETCH_BATCH, prefetch_batch, prefetch_buckets, prefetch_items};
 use items::Items;
 pub use items::{Entry, NewValue};
 use rand::Rng;
@@ -93,6 +93,16 @@ impl Keyspace {
             #[inline(always)]
             |item| same_key(self.items.key(&self.items.item(item)), key),
         )
+    }
+
+    /// The same, without a search if the key is still at `likely`.
+    #[inline(always)]
+    pub fn find_near(&self, key: &[u8], hash: u64, likely: Place) -> Option<Place> {
+        if self.index.holds(likely) && same_key(self.items.key(&self.items.item(likely.item)), key)
+        {
+            return Some(likely);
+        }
+        self.find(key, hash)
     }
 
     /// The key and value in a slot.
