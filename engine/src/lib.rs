@@ -28,6 +28,7 @@ pub mod args;
 pub mod commands;
 mod db;
 mod error;
+mod event;
 pub mod exec;
 pub mod persist;
 pub mod pubsub;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::PubSub;
-use crate::tx::{Class, Event, Observer};
+use crate::event::{Class, Event, Observer};
 
 /// The classes that `A` stands for, in the order that Redis shows them. Modules have no events.
 const USUAL: [(char, u16); 10] = [

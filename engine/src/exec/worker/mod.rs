@@ -1,27 +1,24 @@
 //! The interface of a host's thread to the engine.
 
-use std::collections::VecDeque;
-use std::mem;
-use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::task::Waker;
-use std::time::Duration;
+mod jobs;
+mod polling;
 
-use super::home::Mail;
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use jobs::Working;
+
 use super::plan::stands_alone;
 use super::route::Router;
 use super::turn::Turn;
-use super::{Admission, Client, Delivery, Journal, Session, Shared};
+use super::{Admission, Client, Session, Shared};
 use crate::args::Args;
 use crate::commands::spec::{Command, Flag};
 use crate::error::Error;
 use crate::reply::Reply;
-use crate::tx::{Job, Suspend};
+use crate::tx::Suspend;
 use crate::value::string::Str;
 
-const SPARE_TURNS_LIMIT: usize = 16;
-/// Sleep is cut short after this, in case the machine's clock has been set forward.
-const MAX_SLEEP_MS: u64 = 10_000;
 /// The ids of jobs lie above those of blocked commands.
 const FIRST_JOB: u64 = 1 << 63;
 
@@ -48,15 +45,6 @@ pub enum Pushed {
     Working(WaitId),
     /// It was not taken, because the log is behind. Push it again once [`Worker::writes_paused`] is false.
     Paused,
-}
-
-struct Working {
-    wait: WaitId,
-    client: Client,
-    command: &'static Command,
-    job: Job,
-    /// Replies that the host made for the client meanwhile, which must not cut into the job's.
-    after: Vec<Vec<u8>>,
 }
 
 /// One thread's way into the engine. It usually owns a shard, whose parts and upkeep it runs.
@@ -94,7 +82,7 @@ impl Worker {
         }
     }
 
-    /// From now on, a long string in a reply is not copied, but comes as a [`Delivery`] of its own.
+    /// From now on, a long string in a reply is not copied, but comes as a [`Delivery`](super::Delivery) of its own.
     pub fn share_long_strings(&mut self) {
         self.router.shares_strings = true;
     }
@@ -231,96 +219,6 @@ impl Worker {
         self.shared.order.token().waiters.remove(wait, self.shared.common.placement)
     }
 
-    /// Ends the turn, and hands over the replies that are ready.
-    pub fn poll(&mut self, deliver: impl FnMut(Delivery<'_>)) {
-        self.end_turn();
-        self.deliver(deliver);
-    }
-
-    /// The first half of `poll`: runs what was pushed and a slice of any other work, and wakes the log.
-    pub fn end_turn(&mut self) {
-        self.router.home.bell.rouse();
-        self.router.publish(&self.shared);
-        self.run_job();
-        if self.alarm_in_ms() == Some(0) {
-            self.session(|session| session.ring_alarm());
-        }
-        if let Some(shard) = self.shard.filter(|_| self.upkeep_in_ms() == Some(0)) {
-            self.router.publish_upkeep(
-                &self.shared,
-                shard,
-                self.shared.log_admission() == Admission::Go,
-            );
-        }
-        self.run_pushed();
-        if let Some(journal) = self.shared.journal() {
-            journal.submit();
-        }
-    }
-
-    /// Publishes what was pushed and runs the shard's parts. In a long turn, that keeps buffers small.
-    pub fn run_pushed(&mut self) {
-        self.router.publish(&self.shared);
-        self.router.attend(&self.shared, self.shard);
-        self.read_mail();
-        if !self.router.turn.is_empty() {
-            let next = self.spare_turns.pop().unwrap_or_default();
-            self.in_flight.push_back(mem::replace(&mut self.router.turn, next));
-            self.router.number += 1;
-        }
-    }
-
-    /// The second half of `poll`.
-    pub fn deliver(&mut self, mut deliver: impl FnMut(Delivery<'_>)) {
-        while self.first_is_ready()
-            && let Some(mut turn) = self.in_flight.pop_front()
-        {
-            turn.deliver(&mut deliver);
-            self.router.recycle(&mut turn);
-            if self.spare_turns.len() < SPARE_TURNS_LIMIT {
-                self.spare_turns.push(turn);
-            }
-        }
-    }
-
-    /// Like `poll`, but runs on this thread whatever other shards have left to do. Afterwards
-    /// only the log can hold a reply back.
-    pub fn poll_all(&mut self, deliver: impl FnMut(Delivery<'_>)) {
-        self.router.publish(&self.shared);
-        (0..self.shared.common.placement.shards())
-            .for_each(|shard| drop(self.shared.order.hold(shard)));
-        self.poll(deliver);
-    }
-
-    /// Whether every reply has been delivered, apart from those of blocked clients.
-    pub fn is_drained(&self) -> bool {
-        self.in_flight.is_empty() && self.router.turn.is_empty() && self.jobs.is_empty()
-    }
-
-    /// Says how long the thread may sleep before the next `poll`: None means until `waker` is woken.
-    pub fn park(&mut self, waker: &Waker) -> Option<Duration> {
-        let home = &self.router.home;
-        home.bell.doze(waker);
-        let awaits_log = self.in_flight.front().is_some_and(|turn| turn.gate > self.released());
-        if let Some(journal) =
-            self.shared.journal().filter(|_| awaits_log || self.was_paused || !self.jobs.is_empty())
-        {
-            journal.wake_on_progress(&Arc::clone(home).into());
-        }
-        let has_work = !home.mail.is_empty()
-            || self.jobs.iter().any(|working| self.job_admission(working) != Admission::Wait)
-            || !self.router.turn.is_empty()
-            || self.shard.is_some_and(|shard| self.shared.order.is_behind(shard))
-            || self.first_is_ready()
-            || (self.was_paused && !self.writes_paused());
-        let due_in_ms = || self.upkeep_in_ms().into_iter().chain(self.alarm_in_ms()).min();
-        let sleep_ms = if has_work { Some(0) } else { due_in_ms() };
-        if sleep_ms == Some(0) {
-            self.router.home.bell.rouse();
-        }
-        sleep_ms.map(|sleep_ms| Duration::from_millis(sleep_ms.min(MAX_SLEEP_MS)))
-    }
-
     fn in_session<R>(
         &mut self,
         client: Client,
@@ -375,81 +273,5 @@ impl Worker {
         }
         self.router.turn.own_written(client.tag, (pushed == Pushed::Accepted).into(), false);
         pushed
-    }
-
-    fn run_job(&mut self) {
-        let Some(mut working) = self.jobs.pop_front() else { return };
-        let client = working.client;
-        let done = match self.job_admission(&working) {
-            Admission::Go => self
-                .in_session(client, |session, out| (working.job)(&mut session.tx(client.db), out)),
-            Admission::Wait => return self.jobs.push_back(working),
-            Admission::Refuse(error) => {
-                self.router.turn.own(client).error(&error);
-                true
-            }
-        };
-        self.router.turn.own_written(client.tag, done.into(), done);
-        if done {
-            working
-                .after
-                .into_iter()
-                .for_each(|reply| self.reply(client, |out| out.bytes.extend(reply)));
-        } else {
-            self.jobs.push_back(working);
-        }
-    }
-
-    /// A job that writes is held back or refused slice by slice, as other writes are.
-    fn job_admission(&self, working: &Working) -> Admission {
-        self.shared.admission(working.client.db, working.command)
-    }
-
-    fn read_mail(&mut self) {
-        while let Some(mail) = self.router.home.mail.pop() {
-            match mail {
-                Mail::Done { part, turn, position } => {
-                    let turn = match (self.router.number - turn) as usize {
-                        0 => &mut self.router.turn,
-                        age => {
-                            let position = self.in_flight.len() - age;
-                            &mut self.in_flight[position]
-                        }
-                    };
-                    turn.parts[position] = Some(part);
-                    turn.parts_out -= 1;
-                }
-                Mail::Served { client, mut reply, gate } => {
-                    let turn = &mut self.router.turn;
-                    turn.own(client).bytes.append(&mut reply);
-                    turn.own_written(client.tag, 1, true);
-                    turn.gate = turn.gate.max(gate);
-                }
-            }
-        }
-    }
-
-    fn released(&self) -> u64 {
-        self.shared.journal().map_or(u64::MAX, Journal::released)
-    }
-
-    fn first_is_ready(&self) -> bool {
-        self.in_flight.front().is_some_and(|turn| {
-            // No client sees a replayer's replies.
-            let is_gated = turn.gate != 0 && !self.router.replaying;
-            turn.parts_out == 0 && (!is_gated || turn.gate <= self.released())
-        })
-    }
-
-    fn alarm_in_ms(&self) -> Option<u64> {
-        let alarm_ms = self.shared.alarm_ms.load(Relaxed);
-        (self.shard == Some(0) && alarm_ms != u64::MAX)
-            .then(|| alarm_ms.saturating_sub(self.shared.clock.now_ms()))
-    }
-
-    fn upkeep_in_ms(&self) -> Option<u64> {
-        let due_ms = self.router.home.upkeep_due_ms.load(Relaxed);
-        (self.shard.is_some() && due_ms != u64::MAX)
-            .then(|| due_ms.saturating_sub(self.shared.clock.now_ms()))
     }
 }
