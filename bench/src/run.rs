@@ -91,7 +91,8 @@ pub fn run(options: &Options) -> Result<()> {
         load.fill(shape::SET, workload.data, options.keys)?.without_errors()?;
     }
     let closed = Pace::Closed { pipeline: options.pipeline };
-    let pace = options.rate.map_or(closed, |per_second| Pace::Open { per_second });
+    let pace =
+        options.rate.map_or(closed, |per_second| Pace::Open { per_second, skips_pauses: false });
     let until = options.requests.map_or(Until::Elapsed(options.seconds), Until::Requests);
 
     let server_cpu_seconds = || match options.pid {

@@ -52,8 +52,14 @@ fn verdict(met: bool) -> &'static str {
 }
 
 fn cell(cell: &Cell) -> String {
-    let kernel = cell.kernel_percent().map(|percent| format!(" ({percent:.0}%)"));
-    cell.median.map_or("failed".into(), figure) + &kernel.unwrap_or_default()
+    let mut text = cell.median.map_or("failed".into(), figure);
+    if let Some(percent) = cell.mean(|sample| sample.kernel_percent) {
+        text += &format!(" ({percent:.0}%)");
+    }
+    if let Some(percent) = cell.mean(|sample| sample.paused_percent).filter(|mean| *mean >= 1.0) {
+        text += &format!(" [{percent:.0}%]");
+    }
+    text
 }
 
 fn columns(

@@ -87,6 +87,9 @@ pub struct Options {
     #[arg(long, help_heading = "Servers", conflicts_with = "unix")]
     tls: bool,
 
+    /// Charge the server also for the time in which the load itself got no CPU
+    #[arg(long, help_heading = "Load")]
+    pub count_pauses: bool,
     #[command(flatten, next_help_heading = "Load")]
     pub shape: Shape,
 }

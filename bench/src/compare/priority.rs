@@ -6,17 +6,20 @@ use std::sync::Once;
 use nix::unistd::gettid;
 
 /// The calling thread has real-time priority while this lives. What it spawns has not.
-pub struct RealTime(());
+pub struct RealTime {
+    pub is_granted: bool,
+}
 
 impl RealTime {
     pub fn enter() -> Self {
         static WARNING: Once = Once::new();
-        if !set_policy("--fifo", "1") {
+        let is_granted = set_policy("--fifo", "1");
+        if !is_granted {
             WARNING.call_once(|| {
                 eprintln!("warning: without root, latencies include the load's own waits for a CPU")
             });
         }
-        Self(())
+        Self { is_granted }
     }
 }
 

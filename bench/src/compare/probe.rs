@@ -43,10 +43,20 @@ impl Throughput {
     }
 }
 
+/// A latency of an open loop, with the share of its time that was left out.
+pub fn with_pauses(outcome: &Outcome, latency_ms: f64) -> Sample {
+    let share = outcome.paused.div_duration_f64(outcome.paused + outcome.elapsed);
+    Sample { paused_percent: Some(100.0 * share), ..latency_ms.into() }
+}
+
+pub fn percentile(outcome: &Outcome, percentile: f64) -> Result<Sample> {
+    Ok(with_pauses(outcome, outcome.latencies()?.percentile_ms(percentile)))
+}
+
 /// The longest waits in a calm run, before second zero, and in the run that followed.
 pub fn timeline(calm: &Outcome, disturbed: &Outcome) -> Vec<(f64, f64)> {
     let before = calm.longest_waits().map(|(at, ms)| (at - calm.elapsed.as_secs_f64(), ms));
-    before.filter(|(at, _)| *at < 0.0).chain(disturbed.longest_waits()).collect()
+    before.chain(disturbed.longest_waits()).collect()
 }
 
 impl Server {
@@ -117,7 +127,9 @@ impl Server {
         const HEAD_START: Duration = Duration::from_millis(20);
         let mut load = self.load(self.entrant.shape.connections)?;
         let mut client = self.endpoint.connect()?;
-        let (pace, _priority) = (Pace::Open { per_second }, RealTime::enter());
+        let priority = RealTime::enter();
+        let skips_pauses = priority.is_granted && self.entrant.skips_pauses;
+        let pace = Pace::Open { per_second, skips_pauses };
         load.run(workload, pace, Until::Elapsed(HEAD_START))?.without_errors()?;
         let done = AtomicBool::new(false);
         thread::scope(|scope| {

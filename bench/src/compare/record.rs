@@ -12,6 +12,9 @@ pub struct Sample {
     /// The share of the server's CPU time that went to the kernel.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kernel_percent: Option<f64>,
+    /// The share of an open loop in which the machine stood still.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub paused_percent: Option<f64>,
     /// Percentiles, each with its latency in milliseconds.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub by_percentile: Vec<(f64, f64)>,
@@ -48,9 +51,8 @@ impl Cell {
         sorted.get(sorted.len() / 2).copied()
     }
 
-    /// The mean, since the kernel counts in ticks and one turn has few of them.
-    pub fn kernel_percent(&self) -> Option<f64> {
-        let sum: Option<f64> = self.samples.iter().map(|sample| sample.kernel_percent).sum();
+    pub fn mean(&self, of: impl Fn(&Sample) -> Option<f64>) -> Option<f64> {
+        let sum: Option<f64> = self.samples.iter().map(of).sum();
         Some(sum? / self.samples.len() as f64).filter(|mean| mean.is_finite())
     }
 }

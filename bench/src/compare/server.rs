@@ -40,6 +40,8 @@ pub struct Entrant {
     pub parent_dir: PathBuf,
     pub transport: Transport,
     pub shape: Shape,
+    /// Whether open loops leave out the pauses of the whole machine.
+    pub skips_pauses: bool,
 }
 
 impl Entrant {

@@ -118,6 +118,8 @@ fn entrant(product: Product, options: &Options, cpus: &Cpus) -> Result<Entrant> 
         parent_dir: options.dir.clone(),
         transport: options.transport(),
         shape: options.shape.clone(),
+        // A server on the load's CPU could be the cause of a pause.
+        skips_pauses: !options.count_pauses && !cpus.servers.contains(&cpus.load),
     };
     // The peers' best settings for this data: values are random, and there is only one replica.
     Ok(match product {

@@ -2,11 +2,11 @@
 
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind, Read, Write};
-use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
 
 use super::Outcome;
+use super::clock::Clock;
 use crate::resp::{Inbox, Token};
 use crate::stream::Stream;
 use crate::workload::{Request, Workload};
@@ -72,7 +72,7 @@ impl Connection {
     }
 
     /// Takes in all that has arrived, and returns the number of requests that it answers.
-    pub fn receive(&mut self, epoch: Instant, outcome: &mut Outcome) -> Result<u64> {
+    pub fn receive(&mut self, clock: &mut Clock, outcome: &mut Outcome) -> Result<u64> {
         let before = self.in_flight.len();
         loop {
             let spare = self.inbox.spare();
@@ -84,7 +84,7 @@ impl Connection {
                 Err(error) => return Err(error).context("cannot read from the server"),
             };
             self.inbox.filled(count);
-            self.scan(epoch.elapsed().as_nanos() as u64, outcome)?;
+            self.scan(clock.now_ns(), outcome)?;
             // A short read has emptied the socket; asking again would cost a system call.
             if count < room && self.stream.reads_all_at_once() {
                 break;

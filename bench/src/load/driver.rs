@@ -1,13 +1,14 @@
 //! One run: decides when each request leaves, and collects the replies.
 
 use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use nix::errno::Errno;
 use nix::sys::epoll::{EpollEvent, EpollFlags};
 use nix::sys::timerfd::{Expiration, TimerSetTimeFlags};
 
+use super::clock::Clock;
 use super::progress::Progress;
 use super::{ALARM, Load, Outcome, Pace, Until};
 use crate::client::PATIENCE;
@@ -26,7 +27,8 @@ pub struct Driver<'a> {
     pace: Pace,
     until: Until<'a>,
     outcome: Outcome,
-    epoch: Instant,
+    progress: Progress,
+    clock: Clock,
     issued: u64,
     answered: u64,
     /// Nothing is scheduled from this time on.
@@ -47,14 +49,17 @@ impl<'a> Driver<'a> {
             Until::Elapsed(length) => length.as_nanos() as u64,
             Until::Requests(_) | Until::ElapsedAnd(..) => u64::MAX,
         };
-        let epoch = Instant::now();
+        let names: Vec<_> = workload.template_names().collect();
+        let progress = Progress::new(format!("{}: {}", load.server_name, names.join(", ")))?;
+        let clock = Clock::start(matches!(pace, Pace::Open { skips_pauses: true, .. }));
         Ok(Self {
             load,
             workload,
             pace,
             until,
             outcome,
-            epoch,
+            progress,
+            clock,
             issued: 0,
             answered: 0,
             end_ns,
@@ -64,26 +69,24 @@ impl<'a> Driver<'a> {
     }
 
     pub fn run(mut self) -> Result<Outcome> {
-        let names: Vec<_> = self.workload.template_names().collect();
-        let progress = Progress::new(format!("{}: {}", self.load.server_name, names.join(", ")))?;
         let mut events = [EpollEvent::empty(); 256];
         let (mut last_upkeep, mut last_reply) = (Duration::ZERO, Duration::ZERO);
-        self.epoch = Instant::now();
         (0..self.load.connections.len()).try_for_each(|index| self.send(index))?;
         loop {
-            let now = self.epoch.elapsed();
+            let now = Duration::from_nanos(self.clock.now_ns());
             let next_due_ns = self.follow_schedule(now)?;
             if next_due_ns.is_none() && self.answered == self.issued {
-                return Ok(self.outcome.finish(now));
+                return Ok(self.outcome.finish(now, self.clock.paused()));
             }
             if now - last_upkeep >= UPKEEP_INTERVAL {
                 last_upkeep = now;
                 interrupt::check()?;
                 ensure!(now - last_reply < PATIENCE, "no reply in {PATIENCE:?}");
-                progress.show(self.fraction_done(now), self.answered as f64 / now.as_secs_f64());
+                self.progress
+                    .show(self.fraction_done(now), self.answered as f64 / now.as_secs_f64());
             }
             let answered_before = self.answered;
-            next_due_ns.map_or(Ok(()), |due_ns| self.set_alarm(due_ns))?;
+            self.set_alarm(next_due_ns)?;
             let count = match self.load.epoll.wait(&mut events, UPKEEP_INTERVAL.as_millis() as u16)
             {
                 Err(Errno::EINTR) => 0,
@@ -99,20 +102,29 @@ impl<'a> Driver<'a> {
         }
     }
 
-    fn set_alarm(&mut self, due_ns: u64) -> Result<()> {
-        if std::mem::replace(&mut self.alarm_ns, due_ns) != due_ns {
+    fn set_alarm(&mut self, due_ns: Option<u64>) -> Result<()> {
+        if let Some(due_ns) = due_ns
+            && std::mem::replace(&mut self.alarm_ns, due_ns) != due_ns
+        {
             // Zero would turn it off.
-            let wait = Duration::from_nanos(due_ns).saturating_sub(self.epoch.elapsed());
-            let expiration = Expiration::OneShot(wait.max(Duration::from_nanos(1)).into());
-            self.load.alarm.set(expiration, TimerSetTimeFlags::empty())?;
+            let wait = Duration::from_nanos(due_ns.saturating_sub(self.clock.now_ns()).max(1));
+            self.load.alarm.set(Expiration::OneShot(wait.into()), TimerSetTimeFlags::empty())?;
         }
+        // A request that is held back waits for the server, not for the alarm.
+        self.clock.sleep_until(due_ns.filter(|_| !self.holds_back()));
         Ok(())
+    }
+
+    fn holds_back(&self) -> bool {
+        let next = &self.load.connections[self.next_connection % self.load.connections.len()];
+        self.issued - self.answered >= MAX_IN_FLIGHT || next.unsent_bytes() >= MAX_UNSENT_BYTES
     }
 
     fn handle(&mut self, event: &EpollEvent) -> Result<()> {
         let index = event.data() as usize;
         if event.events().contains(EpollFlags::EPOLLIN) {
-            self.answered += self.load.connections[index].receive(self.epoch, &mut self.outcome)?;
+            self.answered +=
+                self.load.connections[index].receive(&mut self.clock, &mut self.outcome)?;
         }
         ensure!(!event.events().contains(EpollFlags::EPOLLRDHUP), "the server closed a connection");
         self.send(index)
@@ -123,7 +135,7 @@ impl<'a> Driver<'a> {
         if let Pace::Closed { pipeline } = self.pace
             && self.load.connections[index].in_flight() == 0
         {
-            let now_ns = self.epoch.elapsed().as_nanos() as u64;
+            let now_ns = self.clock.now_ns();
             let batch_end = self.issued + u64::from(pipeline);
             while self.issued < batch_end && self.may_issue(now_ns) {
                 self.issued += self.load.connections[index].enqueue(self.workload, now_ns);
@@ -141,20 +153,17 @@ impl<'a> Driver<'a> {
         {
             self.end_ns = self.end_ns.min(now_ns);
         }
-        let Pace::Open { per_second } = self.pace else { return Ok(None) };
+        let Pace::Open { per_second, .. } = self.pace else { return Ok(None) };
         let (first, count) = (self.next_connection, self.load.connections.len());
         let next_due_ns = loop {
             let due_ns = (self.issued as f64 * 1e9 / per_second) as u64;
             if !self.may_issue(due_ns) {
                 break None;
             }
-            let connection = &mut self.load.connections[self.next_connection % count];
-            if due_ns > now_ns
-                || self.issued - self.answered >= MAX_IN_FLIGHT
-                || connection.unsent_bytes() >= MAX_UNSENT_BYTES
-            {
+            if due_ns > now_ns || self.holds_back() {
                 break Some(due_ns);
             }
+            let connection = &mut self.load.connections[self.next_connection % count];
             self.issued += connection.enqueue(self.workload, due_ns);
             self.next_connection += 1;
         };

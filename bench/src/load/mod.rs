@@ -1,5 +1,6 @@
 //! The load generator: one thread, many connections, no allocation per request.
 
+mod clock;
 mod connection;
 mod driver;
 mod outcome;
@@ -26,7 +27,11 @@ pub enum Pace {
     /// Each connection sends this many requests, and waits for all their replies.
     Closed { pipeline: u32 },
     /// Requests leave on a fixed schedule whatever the server does, and latency counts from it.
-    Open { per_second: f64 },
+    Open {
+        per_second: f64,
+        /// Stops the schedule and all waits while this thread is kept from its CPU.
+        skips_pauses: bool,
+    },
 }
 
 /// When to stop sending. Replies still due are then waited for.

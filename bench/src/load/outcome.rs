@@ -34,6 +34,8 @@ pub struct Outcome {
     /// Each template's name and latencies.
     pub templates: Vec<(String, Latencies)>,
     pub elapsed: Duration,
+    /// What the clock skipped, beyond `elapsed`.
+    pub paused: Duration,
     /// Null replies.
     pub misses: u64,
     /// Error replies.
@@ -51,6 +53,7 @@ impl Outcome {
         Ok(Self {
             templates: workload.template_names().map(|name| (name.into(), empty.clone())).collect(),
             elapsed: Duration::ZERO,
+            paused: Duration::ZERO,
             misses: 0,
             errors: 0,
             first_error: String::new(),
@@ -130,9 +133,9 @@ impl Outcome {
         }
     }
 
-    pub(super) fn finish(mut self, elapsed: Duration) -> Self {
+    pub(super) fn finish(mut self, elapsed: Duration, paused: Duration) -> Self {
         self.settle_tallies();
-        Self { elapsed, ..self }
+        Self { elapsed, paused, ..self }
     }
 
     pub fn without_errors(self) -> Result<Self> {
@@ -150,7 +153,9 @@ impl Outcome {
 
     /// Seconds into the run, each with the longest wait around then in milliseconds.
     pub fn longest_waits(&self) -> impl Iterator<Item = (f64, f64)> {
-        let stretches = (0..).zip(&self.longest_ns).filter(|(_, wait_ns)| **wait_ns > 0);
+        // The last stretch is cut short.
+        let whole = &self.longest_ns[..self.longest_ns.len().saturating_sub(1)];
+        let stretches = (0..).zip(whole).filter(|(_, wait_ns)| **wait_ns > 0);
         stretches.map(|(nth, wait_ns)| ((nth * STRETCH_NS) as f64 / 1e9, *wait_ns as f64 / 1e6))
     }
 

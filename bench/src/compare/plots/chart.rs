@@ -93,14 +93,16 @@ where
     Y::CoordDescType: ValueFormatter<f64>,
 {
     let mut builder = ChartBuilder::on(area);
-    builder.margin_right(24).x_label_area_size(42).y_label_area_size(62);
+    builder.margin(6).margin_right(24).x_label_area_size(42).y_label_area_size(58);
     let mut chart = builder.build_cartesian_2d(across, up)?;
-    // Rounding drops the noise that steps of a tenth leave in the last digits.
-    let tidy = |value: &f64| (value * 1e6).round() / 1e6;
+    // Rounding drops the noise that steps of a tenth leave in the last digits, and adding zero
+    // drops the sign of a negative zero.
+    let tidy = |value: &f64| (value * 1e6).round() / 1e6 + 0.0;
     chart
         .configure_mesh()
         .x_desc(x.name)
         .y_desc(unit)
+        .y_labels(7)
         .x_label_formatter(&|value| (x.label)(tidy(value)))
         .y_label_formatter(&|value| tidy(value).to_string())
         .label_style(("sans-serif", 16, &INK))

@@ -102,5 +102,5 @@ fn ratios(records: &[&Record]) -> Result<Option<String>> {
         Line { name: "The better peer", points: ranked(|_| 1.0) },
     ];
     let rank = Axis { name: "rows of the sweep, worst first", label: |rank| rank.to_string() };
-    chart::lines("Requests per CPU-second", rank, ("times", Scale::Logarithmic), &lines)
+    chart::lines("Requests per CPU-second", rank, ("times", Scale::Linear), &lines)
 }

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::stalls::RATE;
 use crate::client::PATIENCE;
+use crate::compare::probe::percentile;
 use crate::compare::row::{Goal, Row, Unit};
 use crate::compare::server::Server;
 use crate::compare::session::Session;
@@ -40,8 +41,7 @@ pub fn big_value(session: &Session) -> Result<()> {
             let (outcome, ()) =
                 server.during(&mut reader, RATE, session.turn(0.2), |_| exchange())?;
             server.await_idle()?;
-            let latencies = outcome.latencies()?;
-            Ok([100.0, 99.9].map(|percentile| latencies.percentile_ms(percentile)))
+            Ok([percentile(&outcome, 100.0)?, percentile(&outcome, 99.9)?])
         })?;
     }
     Ok(())

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use super::half_writes;
 use crate::compare::child::Child;
 use crate::compare::disk_image::DiskImage;
-use crate::compare::probe::timeline;
+use crate::compare::probe::{percentile, timeline, with_pauses};
 use crate::compare::record::Sample;
 use crate::compare::row::{Goal, Row, Unit};
 use crate::compare::server::{Entrant, scratch_dir};
@@ -35,7 +35,7 @@ pub fn freeze(session: &Session) -> Result<()> {
             server.during(&mut workload, RATE, FREEZE * 3 / 2, |_| disk.freeze(FREEZE))?;
         Ok([0, 1].map(|template| Sample {
             over_time: timeline(&calm, &outcome),
-            ..outcome.templates[template].1.percentile_ms(99.0).into()
+            ..with_pauses(&outcome, outcome.templates[template].1.percentile_ms(99.0))
         }))
     })
 }
@@ -53,12 +53,8 @@ pub fn flood(session: &Session) -> Result<()> {
     ];
     session.fleet(|server| server.fill_strings(data)).logged().measure(rows, |server| {
         server.settle_disk()?;
-        let mut tail_ms = || {
-            anyhow::Ok(
-                server.undisturbed(&mut workload, RATE, turn)?.latencies()?.percentile_ms(99.9),
-            )
-        };
-        let calm_ms = tail_ms()?;
+        let mut tail = || percentile(&server.undisturbed(&mut workload, RATE, turn)?, 99.9);
+        let calm = tail()?;
 
         // The flood takes the disk from the server, but no CPU from it or from the load.
         let dir = scratch_dir(&session.options.dir)?;
@@ -66,8 +62,9 @@ pub fn flood(session: &Session) -> Result<()> {
         command.args(["chrt", "--idle", "0", "sh", "-c", FLOOD]).arg(dir.path().join("flood"));
         let mut flood = Child::spawn(&mut command)?;
         thread::sleep(turn / 10);
-        let flooded_ms = tail_ms()?;
+        let flooded = tail()?;
         ensure!(flood.exit_status()?.is_none(), "the flood ended early");
-        Ok([calm_ms, flooded_ms, flooded_ms / calm_ms])
+        let factor = flooded.value / calm.value;
+        Ok([calm, flooded, factor.into()])
     })
 }

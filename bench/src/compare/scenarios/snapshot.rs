@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::half_writes;
 use crate::client::Client;
-use crate::compare::probe::timeline;
+use crate::compare::probe::{percentile, timeline};
 use crate::compare::record::Sample;
 use crate::compare::row::{Goal, Row, Unit};
 use crate::compare::server::poll;
@@ -45,12 +45,12 @@ pub fn snapshot(session: &Session) -> Result<()> {
         let calm = server.undisturbed(&mut workload, RATE, turn)?;
         let (disturbed, saved) = server.during(&mut workload, RATE, Default::default(), save)?;
         server.await_idle()?;
-        let calm_ms = calm.latencies()?.percentile_ms(99.9);
-        let tail_ms = disturbed.latencies()?.percentile_ms(99.9);
+        let (before, tail) = (percentile(&calm, 99.9)?, percentile(&disturbed, 99.9)?);
+        let factor = tail.value / before.value;
         Ok([
-            calm_ms.into(),
-            Sample { over_time: timeline(&calm, &disturbed), ..tail_ms.into() },
-            (tail_ms / calm_ms).into(),
+            before,
+            Sample { over_time: timeline(&calm, &disturbed), ..tail },
+            factor.into(),
             (saved.extra_bytes / 1e6).into(),
             saved.fork_ms.into(),
         ])

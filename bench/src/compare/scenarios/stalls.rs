@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::collections::{self, HASH, LIST, SET, SORTED_SET};
 use crate::client::Reply;
-use crate::compare::probe::KEY_BYTES;
+use crate::compare::probe::{KEY_BYTES, percentile};
 use crate::compare::row::{Goal, Row, Unit};
 use crate::compare::server::poll;
 use crate::compare::session::Session;
@@ -24,7 +24,7 @@ pub fn big_keys(session: &Session) -> Result<()> {
 
     let row = Row::new("undisturbed", Unit::Milliseconds, Goal::None);
     session.fleet(|server| server.fill_strings(strings)).measure([row], |server| {
-        Ok([server.undisturbed(&mut reader, RATE, turn)?.latencies()?.percentile_ms(100.0)])
+        Ok([percentile(&server.undisturbed(&mut reader, RATE, turn)?, 100.0)?])
     })?;
 
     for kind in [LIST, SET, HASH, SORTED_SET] {
@@ -45,7 +45,7 @@ pub fn big_keys(session: &Session) -> Result<()> {
                     poll("the key to go", || Ok((client.key_count()? == keys_left).then_some(())))
                 })?;
                 server.await_idle()?;
-                anyhow::Ok(outcome.latencies()?.percentile_ms(100.0))
+                percentile(&outcome, 100.0)
             };
             Ok([worst_ms(&["DEL", "copy"])?, worst_ms(&["PEXPIRE", "copy", "1"])?])
         })?;
@@ -66,7 +66,7 @@ pub fn keys_and_flush(session: &Session) -> Result<()> {
                 client.call(&["KEYS", "*:00000000004?"])
             })?;
             ensure!(reply == Reply::Aggregate(10), "KEYS gave {reply:?} instead of 10 keys");
-            Ok([outcome.latencies()?.percentile_ms(99.0)])
+            Ok([percentile(&outcome, 99.0)?])
         },
     )?;
 
@@ -77,7 +77,7 @@ pub fn keys_and_flush(session: &Session) -> Result<()> {
                 server.during(&mut reader, RATE, turn, |client| client.call(&["FLUSHALL"]))?;
             server.expect_keys(0)?;
             server.stop();
-            Ok([outcome.latencies()?.percentile_ms(99.0)])
+            Ok([percentile(&outcome, 99.0)?])
         },
     )
 }
@@ -115,6 +115,6 @@ pub fn mass_expiry(session: &Session) -> Result<()> {
             })
         })?;
         server.stop();
-        Ok([outcome.latencies()?.percentile_ms(99.0), (freed - first_deadline).as_secs_f64()])
+        Ok([percentile(&outcome, 99.0)?, (freed - first_deadline).as_secs_f64().into()])
     })
 }
