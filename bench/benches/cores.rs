@@ -17,10 +17,9 @@ use evenkeel_engine::exec::Worker;
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
-const SHARDS: [usize; 5] = [1, 2, 8, 16, 64];
-const PIPELINES: [usize; 2] = [1, 16];
-/// Of each thread.
-const CONNECTIONS: usize = 50;
+const SHARDS: [usize; 4] = [1, 8, 16, 64];
+/// The pipeline, and the busy connections of each thread.
+const LOADS: [(usize, usize); 3] = [(1, 50), (16, 50), (16, 4)];
 /// Far more than the CPU's caches hold.
 const KEYS: u64 = 2_000_000;
 const TURNS: usize = 2000;
@@ -33,30 +32,32 @@ struct Cost {
 
 fn main() {
     let rates: Vec<f64> = std::env::args().filter_map(|word| word.parse().ok()).collect();
-    if rates.len() != PIPELINES.len() {
-        return println!("Give one shard's requests per CPU-second at pipelines {PIPELINES:?}.");
-    }
+    let [unpipelined, pipelined] = rates[..] else {
+        return println!("Give one shard's requests per CPU-second at pipelines 1 and 16.");
+    };
     let costs = SHARDS.map(|shards| {
         let (_db, mut workers) = Db::builder().shards(shards).open_hosted().unwrap();
         turn::fill(&mut workers[0], KEYS);
         workers.truncate(2);
-        PIPELINES.map(|pipeline| measure(&mut workers, pipeline * CONNECTIONS))
+        LOADS.map(|(pipeline, connections)| measure(&mut workers, pipeline * connections))
     });
     println!(
-        "| Pipeline | Shards | Token held, µs | Turn, µs | Added by a part, ns | Projected: token busy | Projected: efficiency |"
+        "| Pipeline | Connections for each shard | Shards | Token held, µs | For each part, ns \
+         | Turn, µs | Projected: token busy | Projected: efficiency |\n|{}",
+        "--:|".repeat(8)
     );
-    println!("|--:|--:|--:|--:|--:|--:|--:|");
-    for (index, (pipeline, rate)) in PIPELINES.into_iter().zip(rates).enumerate() {
-        let commands = pipeline * CONNECTIONS;
-        let alone_us = commands as f64 * 1e6 / rate;
+    for (index, (pipeline, connections)) in LOADS.into_iter().enumerate() {
+        let commands = pipeline * connections;
+        let alone_us = commands as f64 * 1e6 / if pipeline == 1 { unpipelined } else { pipelined };
         for (shards, cost) in SHARDS.into_iter().zip(&costs) {
             let (Cost { token_us, turn_us }, cores) = (&cost[index], shards as f64);
             let parts = cores * (1.0 - (1.0 - 1.0 / cores).powi(commands as i32));
-            let added_us = turn_us - costs[0][index].turn_us;
+            let added_us = (turn_us - costs[0][index].turn_us).max(0.0);
             let period_us = (alone_us + added_us).max(cores * token_us);
             println!(
-                "| {pipeline} | {shards} | {token_us:.2} | {turn_us:.1} | {:.0} | {:.0}% | {:.0}% |",
-                1e3 * added_us / parts,
+                "| {pipeline} | {connections} | {shards} | {token_us:.2} | {:.0} | {turn_us:.1} \
+                 | {:.0}% | {:.0}% |",
+                1e3 * token_us / parts,
                 100.0 * cores * token_us / period_us,
                 100.0 * alone_us / period_us,
             );
