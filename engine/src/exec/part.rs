@@ -4,8 +4,6 @@ use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrayvec::ArrayVec;
-
 use super::home::Home;
 use super::meter::Meter;
 use super::{Client, Delivery};
@@ -16,13 +14,11 @@ use crate::memory::Place;
 use crate::reply::{Protocol, Reply};
 use crate::shard::{PREFETCH_BATCH, Shard, key_id, prefetch_buckets, prefetch_items};
 use crate::tx::{Context, Mode, NamedKey, Shards, Tx};
-use crate::value::{AnyView, Object};
+use crate::value::{AnyView, Object, prefetch_members};
 
 /// Which arguments each flag marks as members: the first, and how many.
 const MEMBER_ARGS: [(Flag, usize, usize); 3] =
     [(Flag::Member2, 2, 1), (Flag::Member3, 3, 1), (Flag::Members, 2, usize::MAX)];
-/// The most members that are loaded for one batch of keys.
-const MEMBER_BATCH: usize = 3 * PREFETCH_BATCH;
 /// A part keeps this much of each buffer for its next turn.
 const KEEP_BYTES: usize = 256 << 10;
 /// Large values that grow this much are reported at once, so that a pipeline of short commands
@@ -253,10 +249,7 @@ impl Part {
         if self.has_members {
             let ops = self.ops[position..].iter().take_while(|op| op.keys_end as usize <= end);
             let members = ops.filter_map(|op| self.large_members(op, keys, shard)).flatten();
-            let members: ArrayVec<_, MEMBER_BATCH> = members.take(MEMBER_BATCH).collect();
-            members.iter().for_each(|(object, member)| object.prefetch(member));
-            members.iter().for_each(|(object, member)| object.prefetch_further(member));
-            members.iter().for_each(|(object, member)| object.prefetch_furthest(member));
+            prefetch_members(members);
         }
         end
     }

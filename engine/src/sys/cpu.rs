@@ -26,6 +26,19 @@ pub fn prefetch_at<T>(address: *const T) {
     }
 }
 
+/// Starts loading all of `items`, so that a search through them waits for memory only once.
+#[inline(always)]
+pub fn prefetch_all<T>(items: &[T]) {
+    const LINE_BYTES: usize = 64;
+    let (start, bytes) = (items.as_ptr().cast::<u8>(), size_of_val(items));
+    let mut offset = 0;
+    while offset < bytes {
+        prefetch_at(start.wrapping_add(offset));
+        offset += LINE_BYTES;
+    }
+    prefetch_at(start.wrapping_add(bytes.saturating_sub(1)));
+}
+
 /// A mask with bit `n` set where `bytes[n]` is `wanted`.
 #[inline(always)]
 pub fn equal_bytes(bytes: &[u8; 16], wanted: u8) -> u32 {

@@ -11,8 +11,10 @@ use crate::shard::Keyspace;
 const SWEEP_SLICE_SLOTS: usize = 12_000;
 /// Removing a key costs as much as reading this many slots.
 const SLOTS_PER_REMOVAL: usize = 10;
-/// The most members of one key that a slice expires.
+/// The most members that a slice expires among the keys of one page.
 const MEMBERS_PER_SLICE: usize = 256;
+/// Opening a key costs as much as expiring this many members.
+const MEMBERS_PER_KEY: usize = 2;
 
 impl Tx<'_> {
     /// Does a slice of each kind of upkeep that is due on a shard.
@@ -55,13 +57,23 @@ impl Tx<'_> {
         while slots > 0 && self.keyspace(shard).sweep_due_ms() <= now_ms {
             let read = self.keyspace_mut(shard).0.sweep(now_ms, &mut due);
             slots = slots.saturating_sub(1 + read + due.len() * SLOTS_PER_REMOVAL);
+            let mut members = MEMBERS_PER_SLICE;
             for (item, hash) in due.drain(..) {
                 let keyspace = self.keyspace(shard);
                 keyspace.entry(item).key.clone_into(&mut key);
                 let spot = Spot { shard, hash, place: Some(keyspace.place_of(item, hash)) };
-                if self.expire(spot, &key, MEMBERS_PER_SLICE).place.is_some() {
-                    self.keyspace_mut(shard).0.reschedule(item);
-                    slots = slots.saturating_sub(SLOTS_PER_REMOVAL * 10);
+                let (fields_before, has_expired) = (
+                    keyspace.counters.expired_fields,
+                    keyspace.entry(item).deadline_ms.is_some_and(|ms| ms < now_ms),
+                );
+                if (members == 0 && !has_expired)
+                    || self.expire(spot, &key, members).place.is_some()
+                {
+                    let keyspace = self.keyspace_mut(shard).0;
+                    keyspace.reschedule(item);
+                    let removed = (keyspace.counters.expired_fields - fields_before) as usize;
+                    members = members.saturating_sub(removed + MEMBERS_PER_KEY);
+                    slots = slots.saturating_sub(SLOTS_PER_REMOVAL * (removed + MEMBERS_PER_KEY));
                 }
             }
         }

@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use super::packed;
+use crate::sys::cpu::prefetch_all;
 
 /// One end of a sequence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,8 +101,14 @@ pub fn replace(buffer: &mut Vec<u8>, range: Range<usize>, string: &[u8]) {
 /// Where in `bytes`, which holds `len` frames, those at `indices` lie.
 #[inline]
 pub fn locate(bytes: &[u8], len: usize, indices: Range<usize>) -> Range<usize> {
-    let frames = Frames(bytes);
-    if indices.start <= len - indices.end {
+    /// Each step of a walk waits for the one before it, so a longer one is loaded ahead.
+    const SHORT_WALK: usize = 8;
+    let (frames, before, after) = (Frames(bytes), indices.start, len - indices.end);
+    if before.min(after) > SHORT_WALK {
+        let end = if before <= after { End::Left } else { End::Right };
+        prefetch_all(&bytes[end.span(bytes.len() / len * before.min(after), bytes.len())]);
+    }
+    if before <= after {
         let from = frames.without(End::Left, indices.start);
         let after = from.without(End::Left, indices.len());
         bytes.len() - from.0.len()..bytes.len() - after.0.len()

@@ -7,7 +7,7 @@
 pub struct Limits {
     /// The most fields in a packed hash.
     pub hash_max_listpack_entries: usize,
-    /// The longest name or value in a packed hash.
+    /// The longest name or value in a packed hash of more than 2 KiB.
     pub hash_max_listpack_value: usize,
     /// The most members in a packed set of integers.
     pub set_max_intset_entries: usize,

@@ -3,6 +3,7 @@
 //! A small value is *packed*: bytes inside its key's slab item. A *large* one is an [`Object`]
 //! on the heap, built from chunks so that it never grows or is freed all at once.
 
+mod ahead;
 pub(crate) mod bitmap;
 pub(crate) mod extended;
 pub(crate) mod framed;
@@ -25,6 +26,7 @@ pub mod zset;
 
 use std::any::Any;
 
+pub use ahead::{Finder, prefetch_members};
 pub use limits::Limits;
 pub use pool::Pool;
 
@@ -106,14 +108,10 @@ pub trait Object: Any + Send {
     /// Frees about 5 µs worth of removed members.
     fn tidy(&mut self) {}
 
-    /// Starts loading the memory that a lookup of `member` will read.
-    fn prefetch(&self, _member: &[u8]) {}
-
-    /// Follows what `prefetch` has loaded, and starts loading the member itself.
-    fn prefetch_further(&self, _member: &[u8]) {}
-
-    /// The same again, for a type whose members lie one more step away.
-    fn prefetch_furthest(&self, _member: &[u8]) {}
+    /// What it finds members by, if that is worth loading ahead.
+    fn finder(&self) -> Option<Finder<'_>> {
+        None
+    }
 }
 
 /// A data type, named by its large form.

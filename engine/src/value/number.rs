@@ -78,6 +78,9 @@ impl Text {
         }
         if magnitude <= WHOLE_LIMIT && magnitude == magnitude as i64 as f64 {
             text.add(itoa::Buffer::new().format(magnitude as i64).as_bytes());
+        } else if (1e-3..1e4).contains(&magnitude) {
+            // In this range every layout is the same.
+            text.add(zmij::Buffer::new().format_finite(magnitude).as_bytes());
         } else if magnitude.is_finite() {
             text.add_shortest(zmij::Buffer::new().format_finite(magnitude));
         } else {
@@ -179,8 +182,21 @@ mod tests {
 
     #[test]
     fn floats_are_laid_out_as_scores() {
-        for text in ["0", "-0", "1.5", "-0.001", "1e-7", "1e+20", "1.2345e+100", "0.000001", "-inf"]
-        {
+        for text in [
+            "0",
+            "-0",
+            "1.5",
+            "-0.001",
+            "0.0012345678901",
+            "9999.123456789",
+            "1.0000123456789e+4",
+            "12345.25",
+            "1e-7",
+            "1e+20",
+            "1.2345e+100",
+            "0.000001",
+            "-inf",
+        ] {
             assert_eq!(&*Text::float(text.parse().unwrap()), text.as_bytes());
         }
     }

@@ -50,11 +50,22 @@ pub fn entry_bytes(entry: &[u8]) -> usize {
     varint_bytes(entry.len() as u64) + entry.len()
 }
 
-/// Whether two entries are the same. Those of one collection often differ only near their end, so
-/// a look at the last two bytes spares a search most of its calls to `memcmp`.
-#[inline]
+/// Whether two strings are the same. Those of the usual lengths are compared in two overlapping
+/// words, without a call to `memcmp`: the last first, since names tend to differ near their end.
+#[inline(always)]
 pub fn equal(left: &[u8], right: &[u8]) -> bool {
-    left.len() == right.len() && left.last_chunk::<2>() == right.last_chunk() && left == right
+    #[inline(always)]
+    fn ends<const N: usize>(left: &[u8], right: &[u8]) -> bool {
+        left.last_chunk::<N>() == right.last_chunk()
+            && left.first_chunk::<N>() == right.first_chunk()
+    }
+    left.len() == right.len()
+        && match right.len() {
+            8..=16 => ends::<8>(left, right),
+            17..=32 => ends::<16>(left, right),
+            4..8 => ends::<4>(left, right),
+            _ => left.last_chunk::<2>() == right.last_chunk() && left == right,
+        }
 }
 
 /// The entries of a buffer. The field is what remains to be read.
@@ -73,6 +84,16 @@ impl<'a> Iterator for Entries<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_difference_in_any_byte_counts() {
+        for (len, at) in (1..40).flat_map(|len| (0..len).map(move |at| (len, at))) {
+            let (left, mut right) = (vec![7; len], vec![7; len]);
+            assert!(equal(&left, &right) && !equal(&left, &right[1..]));
+            right[at] = 8;
+            assert!(!equal(&left, &right));
+        }
+    }
 
     #[test]
     fn varints_round_trip_at_each_width() {

@@ -78,6 +78,8 @@ fn normalize(line: &Line, reply: &mut Value) {
         ("SMEMBERS" | "SINTER" | "SUNION" | "SDIFF" | "KEYS" | "HKEYS" | "HVALS", _) => {
             reply.sort_runs(1);
         }
+        // Redis quotes the name of the command in the case that it was given in.
+        ("GEOSEARCH" | "GEOSEARCHSTORE", Value::Error(text)) => text.make_ascii_uppercase(),
         ("HGETALL", _) => reply.sort_runs(2),
         ("XINFO", _) => portable_stream_info(reply),
         ("XPENDING", Value::Array(entries)) => {
@@ -158,6 +160,12 @@ fn forgive_scan(line: &Line, expected: &mut Value, found: &mut Value) {
         if let [Value::Bulk(cursor), page @ Value::Array(_)] = &mut reply.children_mut()[..] {
             cursor.clear();
             page.sort_runs(if has_values { 2 } else { 1 });
+            // In a scan of a large set, Redis spells a score with more digits than elsewhere.
+            for score in
+                page.children_mut().into_iter().skip(1).step_by(2).filter(|_| name == "ZSCAN")
+            {
+                *score = Value::bulk(score.text().parse::<f64>().expect("a score").to_string());
+            }
             if !is_whole {
                 **page = Value::Array(Vec::new());
             }

@@ -54,16 +54,19 @@ impl<'a> Expiry<'a> {
         }
     }
 
-    /// Gives a field that exists the deadline, or removes it if that has passed.
-    pub fn apply(&mut self, hash: &mut Value<Hash>, name: &'a [u8]) -> i64 {
+    /// Gives a field the deadline, or removes it if that has passed, unless `condition` forbids it.
+    pub fn apply(&mut self, hash: &mut Value<Hash>, name: &'a [u8], condition: Condition) -> i64 {
+        let allows = |old_ms| condition.allows(old_ms, self.deadline_ms);
+        let allowed = match self.is_past {
+            true => hash.view().get(name).map(|field| allows(field.deadline_ms)),
+            false => hash.set_deadline_if(name, Some(self.deadline_ms), allows),
+        };
+        if allowed != Some(true) {
+            return allowed.map_or(NO_FIELD, |_| REFUSED);
+        }
         self.is_applied = true;
         self.names.iter_mut().for_each(|names| names.push(name));
-        if self.is_past {
-            hash.remove(name);
-            return REMOVED;
-        }
-        hash.set_deadline(name, Some(self.deadline_ms));
-        UPDATED
+        if self.is_past && hash.remove(name) { REMOVED } else { UPDATED }
     }
 
     pub fn finish(self, hash: &mut Guard<Hash>, key: &[u8]) {
@@ -105,11 +108,7 @@ fn expire(
     hash.expire_fields(names.iter());
     out.array(names.len());
     for name in names.iter() {
-        out.int(match hash.view().get(name).map(|field| field.deadline_ms) {
-            None => NO_FIELD,
-            Some(old_ms) if !condition.allows(old_ms, expiry.deadline_ms) => REFUSED,
-            Some(_) => expiry.apply(&mut hash, name),
-        });
+        out.int(expiry.apply(&mut hash, name, condition));
     }
     expiry.finish(&mut hash, &key);
     Ok(())
@@ -117,11 +116,7 @@ fn expire(
 
 /// Clears a field's deadline, and tells whether it had one, if the field exists.
 pub(super) fn clear_deadline(hash: &mut Value<Hash>, name: &[u8]) -> Option<bool> {
-    let had_one = hash.view().get(name)?.deadline_ms.is_some();
-    if had_one {
-        hash.set_deadline(name, None);
-    }
-    Some(had_one)
+    hash.set_deadline_if(name, None, |old_ms| old_ms.is_some())
 }
 
 fn persist(tx: &mut Tx, key: Key<Write>, args: AtLeast<3>, out: &mut Reply) -> Result<()> {

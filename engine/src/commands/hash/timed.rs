@@ -2,6 +2,7 @@
 
 use super::expire::{Expiry, clear_deadline};
 use super::fields::{self, Dialect};
+use crate::commands::keys::expire::Condition;
 use crate::commands::options::Unit;
 use crate::commands::prelude::*;
 use crate::value::hash::{Hash, Lifetime};
@@ -74,7 +75,7 @@ fn get_and_expire(tx: &mut Tx, key: Key<Update>, args: AtLeast<3>, out: &mut Rep
         };
         out.bulk(value);
         if let Some(expiry) = &mut expiry {
-            expiry.apply(&mut hash, name);
+            expiry.apply(&mut hash, name, Condition::default());
         }
         any_cleared |= timing.has_word && clear_deadline(&mut hash, name) == Some(true);
     }

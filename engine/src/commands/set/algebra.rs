@@ -44,6 +44,7 @@ fn read_all<'t>(tx: &'t mut Tx, keys: Keys<Read>) -> Result<Vec<View<'t, Set>>> 
 /// The smaller a set, the sooner it is likely to rule a member out.
 fn intersection(mut sets: Vec<View<'_, Set>>) -> impl Iterator<Item = Member<'_>> {
     sets.sort_by_key(|set| set.len());
+    sets[1..].iter().for_each(|set| set.expect_lookups(sets[0].len()));
     sets[0].members().filter(move |member| sets[1..].iter().all(|set| set.contains(member)))
 }
 
@@ -58,6 +59,7 @@ fn difference(mut sets: Vec<View<'_, Set>>) -> impl Iterator<Item = Member<'_>> 
     // Asking each of many small sets about every member would take quadratic time.
     let small = sets.extract_if(.., |set| set.len() < first.len() / 2);
     let excluded: QuickSet<_> = small.flat_map(View::<Set>::members).collect();
+    sets.iter().for_each(|set| set.expect_lookups(first.len()));
     first.members().filter(move |member| {
         !excluded.contains(member) && !sets.iter().any(|set| set.contains(member))
     })

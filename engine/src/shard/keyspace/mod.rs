@@ -16,7 +16,7 @@ use rand::Rng;
 use super::{Counters, Placement, Usage};
 use crate::memory::item::Item;
 use crate::memory::{Index, ItemRef, PAGE_BYTES, Place, Slabs};
-use crate::value::Object;
+use crate::value::{Object, packed};
 
 /// One database on one shard. It does not know the time, so expired keys are there until removed.
 pub struct Keyspace {
@@ -91,14 +91,15 @@ impl Keyspace {
         self.index.find(
             hash,
             #[inline(always)]
-            |item| same_key(self.items.key(&self.items.item(item)), key),
+            |item| packed::equal(self.items.key(&self.items.item(item)), key),
         )
     }
 
     /// The same, without a search if the key is still at `likely`.
     #[inline(always)]
     pub fn find_near(&self, key: &[u8], hash: u64, likely: Place) -> Option<Place> {
-        if self.index.holds(likely) && same_key(self.items.key(&self.items.item(likely.item)), key)
+        if self.index.holds(likely)
+            && packed::equal(self.items.key(&self.items.item(likely.item)), key)
         {
             return Some(likely);
         }
@@ -183,21 +184,4 @@ impl Keyspace {
         assert_eq!(deadlines_ms.len(), self.volatile_keys);
         assert_eq!(deadlines_ms.iter().sum::<u128>(), self.deadline_sum_ms);
     }
-}
-
-/// Compares keys of the usual lengths in two overlapping words, without a call to `memcmp`.
-#[inline(always)]
-fn same_key(left: &[u8], right: &[u8]) -> bool {
-    left.len() == right.len()
-        && match left.len() {
-            8..=16 => {
-                left.first_chunk::<8>() == right.first_chunk()
-                    && left.last_chunk::<8>() == right.last_chunk()
-            }
-            17..=32 => {
-                left.first_chunk::<16>() == right.first_chunk()
-                    && left.last_chunk::<16>() == right.last_chunk()
-            }
-            _ => left == right,
-        }
 }

@@ -1,9 +1,8 @@
 //! The grid of geohashes: at step `n` the map is cut into 2ⁿ columns and 2ⁿ rows.
 
-use std::ops::Bound;
+use std::ops::Range;
 
 use super::Point;
-use crate::value::zset::Interval;
 
 pub(super) const FINEST_STEP: u32 = 26;
 pub(super) const LONGITUDE: Axis = Axis { limit: 180.0 };
@@ -83,11 +82,8 @@ impl Cell {
     }
 
     /// The scores of the places within it.
-    pub fn scores(self) -> Interval<'static> {
+    pub fn scores(self) -> Range<f64> {
         let score = |bits: u64| (bits << (2 * (FINEST_STEP - self.step))) as f64;
-        Interval::Scores(
-            Bound::Included(score(self.bits())),
-            Bound::Excluded(score(self.bits() + 1)),
-        )
+        score(self.bits())..score(self.bits() + 1)
     }
 }

@@ -3,6 +3,8 @@
 //! A search reads the cell of its centre and some of the eight around it; more only next to a pole.
 //! Unsorted results come in the order of those cells, so their size and order are Redis's.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::cell::{Cell, FINEST_STEP, LATITUDE, LONGITUDE};
 use super::{EARTH_RADIUS_METERS, Point};
 use crate::value::View;
@@ -53,7 +55,7 @@ impl Area {
     pub fn search(self, set: View<'_, SortedSet>) -> impl Iterator<Item = Hit<'_>> {
         let (east_degrees, north_degrees) = self.reach_degrees();
         let cells = self.cells(east_degrees, north_degrees).into_iter();
-        let entries = cells.flat_map(move |cell| set.range(set.ranks(cell.scores(), false), false));
+        let entries = cells.flat_map(move |cell| set.scored(cell.scores()));
         entries.filter_map(move |entry| {
             let point = Point::from_score(entry.score);
             // Most of what the cells hold is turned away here, without trigonometry.
@@ -121,12 +123,12 @@ impl Area {
     }
 
     /// The cells that lie within reach of the centre, in the order of reading.
-    fn cells(self, east_degrees: f64, north_degrees: f64) -> Vec<Cell> {
+    fn cells(self, east_degrees: f64, north_degrees: f64) -> SmallVec<[Cell; 9]> {
         let middle = self.middle_cell();
         let (step, side) = (middle.step, 1 << middle.step);
         let (west, east) = LONGITUDE.span(self.centre.longitude, east_degrees, step);
         let (south, north) = LATITUDE.span(self.centre.latitude, north_degrees, step);
-        let mut cells = vec![middle];
+        let mut cells: SmallVec<_> = smallvec![middle];
         for row in south.max(0)..=north.min(side - 1) {
             let columns = (west..=east.min(west + side - 1)).map(|column| column.rem_euclid(side));
             let row = columns.map(|column| Cell { column: column as u64, row: row as u64, step });

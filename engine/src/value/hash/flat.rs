@@ -1,28 +1,43 @@
 //! A small hash as one run of bytes, in the order in which its fields were added.
 //!
 //! ```text
-//! hash:  u16 count, fields           (no bytes at all if there are no fields)
-//! field: varint name length << 1 | has deadline, name, varint length, value, [u64 deadline]
+//! hash:  u16 has had a long string << 15 | count, fields (no bytes at all if there are no fields)
+//! field: varint name length << 1 | has deadline, varint value length, name, value, [u64 deadline]
 //! ```
 
 use std::ops::Range;
 
 use super::Field;
+use crate::sys::cpu::prefetch_all;
 use crate::value::packed;
 
 const HEADER_BYTES: usize = 2;
 
 /// The most fields that the header can count.
-pub(super) const MAX_FIELDS: usize = u16::MAX as usize;
+pub(super) const MAX_FIELDS: usize = (1 << 15) - 1;
+/// In the second byte of the header.
+const LONG_BIT: u8 = 0x80;
+/// A search loads ahead a hash of this size, or that much of it. The keyspace sees to shorter ones.
+const LOADED_BYTES: Range<usize> = 384..4096;
 
 pub(super) fn len(bytes: &[u8]) -> usize {
-    bytes.first_chunk().map_or(0, |&count| u16::from_le_bytes(count).into())
+    bytes.first_chunk().map_or(0, |&count| usize::from(u16::from_le_bytes(count)) & MAX_FIELDS)
+}
+
+/// Whether it has ever had a name or a value past `hash-max-listpack-value`.
+pub(super) fn is_long(bytes: &[u8]) -> bool {
+    bytes.get(1).is_some_and(|byte| byte & LONG_BIT != 0)
+}
+
+/// Notes that of a hash that has fields.
+pub(super) fn mark_long(bytes: &mut [u8]) {
+    bytes[1] |= LONG_BIT;
 }
 
 fn set_len(bytes: &mut Vec<u8>, len: usize) {
     match len {
         0 => bytes.clear(),
-        _ => bytes[..HEADER_BYTES].copy_from_slice(&(len as u16).to_le_bytes()),
+        _ => (bytes[0], bytes[1]) = (len as u8, (len >> 8) as u8 | bytes[1] & LONG_BIT),
     }
 }
 
@@ -39,8 +54,8 @@ impl<'a> Iterator for Fields<'a> {
     #[inline]
     fn next(&mut self) -> Option<Field<'a>> {
         let head = packed::take_varint(&mut self.0)? as usize;
-        let name = self.0.split_off(..head >> 1)?;
-        let value = packed::take(&mut self.0)?;
+        let value_bytes = packed::take_varint(&mut self.0)? as usize;
+        let (name, value) = (self.0.split_off(..head >> 1)?, self.0.split_off(..value_bytes)?);
         let deadline_ms = match head & 1 {
             0 => None,
             _ => Some(u64::from_le_bytes(self.0.split_off(..8)?.try_into().ok()?)),
@@ -52,6 +67,9 @@ impl<'a> Iterator for Fields<'a> {
 /// The field called `name`, and the bytes that it takes.
 #[inline]
 pub(super) fn find<'a>(bytes: &'a [u8], name: &[u8]) -> Option<(Field<'a>, Range<usize>)> {
+    if bytes.len() >= LOADED_BYTES.start {
+        prefetch_all(&bytes[..bytes.len().min(LOADED_BYTES.end)]);
+    }
     let mut rest = fields(bytes);
     loop {
         let start = bytes.len() - rest.0.len();
@@ -74,8 +92,9 @@ pub(super) fn put(bytes: &mut Vec<u8>, old: Option<Range<usize>>, field: Field<'
         bytes,
         (field.name.len() as u64) << 1 | u64::from(field.deadline_ms.is_some()),
     );
+    packed::push_varint(bytes, field.value.len() as u64);
     bytes.extend_from_slice(field.name);
-    packed::push(bytes, field.value);
+    bytes.extend_from_slice(field.value);
     if let Some(deadline_ms) = field.deadline_ms {
         bytes.extend_from_slice(&deadline_ms.to_le_bytes());
     }
@@ -93,6 +112,17 @@ pub(super) fn put(bytes: &mut Vec<u8>, old: Option<Range<usize>>, field: Field<'
     }
 }
 
+/// Changes the deadline of the field that takes `range`.
+pub(super) fn set_deadline(bytes: &mut Vec<u8>, range: Range<usize>, deadline_ms: Option<u64>) {
+    let (head, new) = (&mut bytes[range.start], deadline_ms.map(u64::to_le_bytes));
+    let old = range.end - usize::from(*head & 1) * size_of::<u64>()..range.end;
+    *head = *head & !1 | u8::from(new.is_some());
+    match new {
+        Some(new) if !old.is_empty() => bytes[old].copy_from_slice(&new),
+        _ => _ = bytes.splice(old, new.as_ref().map_or(&[][..], |new| new).iter().copied()),
+    }
+}
+
 /// Removes the field that takes `range`.
 pub(super) fn remove(bytes: &mut Vec<u8>, range: Range<usize>) {
     bytes.drain(range);
@@ -103,6 +133,9 @@ pub(super) fn remove(bytes: &mut Vec<u8>, range: Range<usize>) {
 pub(super) fn retain(bytes: &mut Vec<u8>, mut keep: impl FnMut(Field<'_>) -> bool) {
     let mut kept = Vec::with_capacity(bytes.len());
     fields(bytes).filter(|&field| keep(field)).for_each(|field| put(&mut kept, None, field));
+    if is_long(bytes) && !kept.is_empty() {
+        mark_long(&mut kept);
+    }
     kept.shrink_to_fit();
     *bytes = kept;
 }

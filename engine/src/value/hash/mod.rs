@@ -2,7 +2,7 @@
 //!
 //! A small hash is flat, and packed in its key's item. It moves to the heap, still flat,
 //! once it has a deadline for the keyspace to watch or is too long for an item. Past the limits it
-//! is indexed, and stays so.
+//! is indexed, and stays so. A few long values are no reason for that, though they are for Redis.
 
 mod flat;
 mod indexed;
@@ -14,8 +14,9 @@ mod write;
 
 use indexed::Indexed;
 pub use live::Live;
+use read::Shape;
 
-use super::{Collection, Element, Kind, Limits, Object, Pool, Type, Value, View};
+use super::{Collection, Element, Finder, Kind, Limits, Object, Pool, Type, Value, View};
 
 /// The large form of a hash.
 #[derive(Clone)]
@@ -127,15 +128,10 @@ impl Object for Hash {
         }
     }
 
-    fn prefetch(&self, name: &[u8]) {
-        if let Form::Indexed(indexed) = &self.0 {
-            indexed.values.prefetch(name);
-        }
-    }
-
-    fn prefetch_further(&self, name: &[u8]) {
-        if let Form::Indexed(indexed) = &self.0 {
-            indexed.values.prefetch_entry(name);
+    fn finder(&self) -> Option<Finder<'_>> {
+        match &self.0 {
+            Form::Flat { .. } => None,
+            Form::Indexed(indexed) => Some(Finder::Table(&indexed.values)),
         }
     }
 }
@@ -148,8 +144,10 @@ impl Type for Hash {
     }
 
     fn encoding(view: View<'_, Self>, _: &Limits) -> &'static str {
+        if !matches!(view.shape(), Shape::Flat(bytes) if !flat::is_long(bytes)) {
+            return "hashtable";
+        }
         match view {
-            View::Large(Self(Form::Indexed(_))) => "hashtable",
             View::Large(Self(Form::Flat { earliest_ms: Some(_), .. })) => "listpackex",
             _ => "listpack",
         }

@@ -83,7 +83,8 @@ fn agrees_with_a_map_in_every_form() {
             match rng.random_range(0..5) {
                 0 => assert_eq!(hash.remove(&name), model.remove(&name).is_some()),
                 1 if deadline_chance > 0.0 => {
-                    hash.set_deadline(&name, deadline_ms);
+                    let found = hash.set_deadline_if(&name, deadline_ms, |_| true);
+                    assert_eq!(found.is_some(), old.is_some());
                     model.entry(name).and_modify(|field| field.1 = deadline_ms);
                 }
                 2 => {
@@ -119,4 +120,15 @@ fn a_small_hash_keeps_its_order() {
     let text: Vec<u8> =
         hash.view().fields().flat_map(|field| [field.name, field.value].concat()).collect();
     assert_eq!(text, b"clongerab3");
+}
+
+#[test]
+fn a_few_long_values_stay_packed_under_the_name_that_redis_gives_them() {
+    let (mut hash, limits) = (Value::<Hash>::default(), Limits::default());
+    hash.set(b"short", b"1", Lifetime::ENDLESS, &limits);
+    hash.set(b"long", &[0; 100], Lifetime::ENDLESS, &limits);
+    assert!(hash.remove(b"long") && matches!(hash, Value::Packed(_)));
+    assert_eq!((hash.view().len(), Hash::encoding(hash.view(), &limits)), (1, "hashtable"));
+    (0..30).for_each(|name| assert!(hash.set(&[name], &[0; 100], Lifetime::ENDLESS, &limits)));
+    assert!(matches!(hash, Value::Large(_)) && hash.view().len() == 31);
 }

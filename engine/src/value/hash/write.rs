@@ -7,6 +7,8 @@ use crate::value::{Limits, MAX_PACKED_BYTES, Value};
 
 /// A search reads a flat hash from end to end, so no setting lets one grow longer than this.
 const MAX_FLAT_BYTES: usize = 128 << 10;
+/// With a string past `hash-max-listpack-value`, it stays flat only while that is quicker than a table.
+const MAX_LONG_FLAT_BYTES: usize = 2 << 10;
 
 enum Shape<'a> {
     Flat(&'a mut Vec<u8>),
@@ -34,7 +36,9 @@ impl Value<Hash> {
 
     /// Adds or replaces a field, and tells whether it is new.
     pub fn set(&mut self, name: &[u8], value: &[u8], lifetime: Lifetime, limits: &Limits) -> bool {
-        if name.len().max(value.len()) > limits.hash_max_listpack_value.min(MAX_FLAT_BYTES) {
+        let is_long =
+            name.len().max(value.len()) > limits.hash_max_listpack_value.min(MAX_FLAT_BYTES);
+        if is_long && name.len() + value.len() > MAX_LONG_FLAT_BYTES {
             self.index();
         }
         let bytes = match self.shape() {
@@ -48,8 +52,12 @@ impl Value<Hash> {
             Lifetime::Until(deadline_ms) => deadline_ms,
         };
         flat::put(bytes, range, Field { name, value, deadline_ms });
+        if is_long {
+            flat::mark_long(bytes);
+        }
+        let most_bytes = if flat::is_long(bytes) { MAX_LONG_FLAT_BYTES } else { MAX_FLAT_BYTES };
         let most_fields = limits.hash_max_listpack_entries.min(flat::MAX_FIELDS - 1);
-        if flat::len(bytes) > most_fields || bytes.len() > MAX_FLAT_BYTES {
+        if flat::len(bytes) > most_fields || bytes.len() > most_bytes {
             self.index();
         } else if bytes.len() > MAX_PACKED_BYTES || deadline_ms.is_some() {
             self.unpack(deadline_ms);
@@ -74,20 +82,31 @@ impl Value<Hash> {
         change(entry.value()).inspect(|new| entry.set(new.as_ref()))
     }
 
-    /// Gives a field a deadline, or takes it away. It adds no field.
-    pub fn set_deadline(&mut self, name: &[u8], deadline_ms: Option<u64>) {
+    /// Gives a field a deadline or takes it away, if its present one is `wanted`. Tells whether it
+    /// was, if there is such a field.
+    pub fn set_deadline_if(
+        &mut self,
+        name: &[u8],
+        deadline_ms: Option<u64>,
+        wanted: impl FnOnce(Option<u64>) -> bool,
+    ) -> Option<bool> {
         match self.shape() {
             Shape::Flat(bytes) => {
-                let Some((old, range)) = flat::find(bytes, name) else { return };
-                let value = &old.value.to_vec();
-                flat::put(bytes, Some(range), Field { name, value, deadline_ms });
+                let (old, range) = flat::find(bytes, name)?;
+                if !wanted(old.deadline_ms) {
+                    return Some(false);
+                }
+                flat::set_deadline(bytes, range, deadline_ms);
                 self.unpack(deadline_ms.or(Some(NEVER_MS)));
             }
-            Shape::Indexed(indexed) if indexed.values.get(name).is_some() => {
-                indexed.set_deadline(name, deadline_ms)
+            Shape::Indexed(indexed) => {
+                if !wanted(indexed.field(name, indexed.values.get(name)?).deadline_ms) {
+                    return Some(false);
+                }
+                indexed.set_deadline(name, deadline_ms);
             }
-            Shape::Indexed(_) => {}
         }
+        Some(true)
     }
 
     /// Removes a field, and tells whether it was there.

@@ -147,8 +147,14 @@ impl Union {
 
     /// False if the registers turn out not to fit.
     fn store_sparse(&self, string: &mut Vec<u8>, max_bytes: usize) -> Result<bool, Corrupt> {
+        const BLOCK: usize = 16;
         let mut from = Cursor::START;
-        for (register, &rank) in self.registers.iter().enumerate().filter(|&(_, &rank)| rank > 0) {
+        // Nearly all registers are zero, and are passed over a block at a time.
+        let blocks = self.registers.as_chunks::<BLOCK>().0.iter().enumerate();
+        let raised = blocks
+            .filter(|(_, ranks)| **ranks != [0; BLOCK])
+            .flat_map(|(number, ranks)| (number * BLOCK..).zip(ranks));
+        for (register, &rank) in raised.filter(|&(_, &rank)| rank > 0) {
             let found = sparse::find(string, from, register)?;
             from = found.before;
             if rank > found.run.rank && !sparse::raise(string, &found, register, rank, max_bytes) {

@@ -14,7 +14,7 @@ use std::ops::Deref;
 
 use super::number::Text;
 use super::table::Table;
-use super::{Collection, Element, Kind, Limits, Object, Type, Value, View};
+use super::{Collection, Element, Finder, Kind, Limits, Object, Type, Value, View};
 
 /// The large form of a set: a table whose values are empty.
 #[derive(Clone, Default)]
@@ -78,12 +78,8 @@ impl Object for Set {
         Box::new(self.clone())
     }
 
-    fn prefetch(&self, member: &[u8]) {
-        self.0.prefetch(member);
-    }
-
-    fn prefetch_further(&self, member: &[u8]) {
-        self.0.prefetch_entry(member);
+    fn finder(&self) -> Option<Finder<'_>> {
+        Some(Finder::Table(&self.0))
     }
 }
 

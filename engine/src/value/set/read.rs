@@ -50,6 +50,13 @@ impl<'a> View<'a, Set> {
         }
     }
 
+    /// Makes ready to be asked about so many members.
+    pub fn expect_lookups(self, lookups: usize) {
+        if let Shape::Table(table) = self.shape() {
+            table.expect_lookups(lookups);
+        }
+    }
+
     /// Every member. It allocates nothing.
     pub fn members(self) -> impl Iterator<Item = Member<'a>> {
         let (mut ints, mut entries, mut table) = (Ints::new(&[]), Entries(&[]), None);

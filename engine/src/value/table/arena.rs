@@ -4,7 +4,7 @@
 //! in step, so none could use the buffers that the others outgrew: that wasted a fifth of the heap.
 
 use super::Pair;
-use crate::sys::cpu::prefetch;
+use crate::sys::cpu::{prefetch, prefetch_all, prefetch_at};
 
 const PAGE_BYTES: usize = 2048;
 /// The last page grows by this much at a time.
@@ -55,9 +55,13 @@ impl Arena {
     pub fn prefetch_page_list(&self) {
         const PAGES_PER_LINE: usize = 4;
         // A fixed number of steps, since the number of pages would be mispredicted.
-        if let Some(last) = self.pages.len().checked_sub(1) {
-            (0..4).for_each(|line| prefetch(&self.pages[last.min(line * PAGES_PER_LINE)]));
-        }
+        (0..3)
+            .for_each(|line| prefetch_at(self.pages.as_ptr().wrapping_add(line * PAGES_PER_LINE)));
+    }
+
+    /// Starts loading every entry.
+    pub fn prefetch_whole(&self) {
+        self.pages.iter().for_each(|page| prefetch_all(page));
     }
 
     /// Starts loading the entry at `place`, if that is in the arena.

@@ -16,6 +16,7 @@ mod visit;
 use std::cell::RefCell;
 use std::hash::{BuildHasher, RandomState};
 
+use arrayvec::ArrayVec;
 use directory::Directory;
 use segment::Segment;
 
@@ -71,6 +72,7 @@ impl Table {
     }
 
     /// The heap bytes that the table holds.
+    #[inline]
     pub fn bytes(&self) -> usize {
         self.segment_bytes + self.directory.bytes()
     }
@@ -86,22 +88,23 @@ impl Table {
         self.get_pair(key).map(|(_, value)| value)
     }
 
-    /// Starts loading the part of the index that a lookup of `key` will read.
-    pub fn prefetch(&self, key: &[u8]) {
-        let hash = self.hash(key);
-        if let Some((_, segment)) = self.directory.locate(hash) {
-            segment.slots.prefetch(segment.tag(hash));
+    /// Starts loading what lookups of these keys will read, a step at a time for all of them.
+    pub fn prefetch<const N: usize>(lookups: &ArrayVec<(&Self, &[u8]), N>) {
+        let mut probes = ArrayVec::<_, N>::new();
+        for (table, key) in lookups {
+            let hash = table.hash(key);
+            if let Some((_, segment)) = table.directory.locate(hash) {
+                probes.push((segment, segment.tag(hash)));
+            }
+        }
+        for (segment, tag) in &probes {
+            segment.slots.prefetch(*tag);
             segment.arena.prefetch_page_list();
         }
-    }
-
-    /// Reads the index, and starts loading the entry that it names for `key`.
-    pub fn prefetch_entry(&self, key: &[u8]) {
-        let hash = self.hash(key);
-        if let Some((_, segment)) = self.directory.locate(hash)
-            && let Some((_, place)) = segment.slots.matching(segment.tag(hash)).next()
-        {
-            segment.arena.prefetch(place);
+        for (segment, tag) in &probes {
+            if let Some((_, place)) = segment.slots.matching(*tag).next() {
+                segment.arena.prefetch(place);
+            }
         }
     }
 

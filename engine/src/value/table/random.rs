@@ -43,14 +43,16 @@ impl Table {
 
     fn draw(&self, rng: &mut impl Rng, drawn: &mut Drawn) {
         drawn.batch = (drawn.batch * 2).clamp(1, MAX_BATCH);
-        let probes = (0..drawn.batch).map(|_| {
-            let (index, segment) = self.random_segment(rng);
-            let position = rng.random_range(0..segment.slots.positions());
-            segment.slots.prefetch_position(position);
+        let (mut probes, segments) = (ArrayVec::<_, MAX_BATCH>::new(), self.directory.segments());
+        for _ in 0..drawn.batch {
+            let (index, segment) = self.random_segment(rng, segments);
+            probes.push((index, segment, rng.random_range(0..segment.slots.positions())));
+        }
+        for (_, segment, position) in &probes {
+            segment.slots.prefetch_position(*position);
             segment.arena.prefetch_page_list();
-            (index, segment, position)
-        });
-        for (index, segment, mut position) in probes.collect::<ArrayVec<_, MAX_BATCH>>() {
+        }
+        for &(index, segment, mut position) in &probes {
             let place = loop {
                 match segment.slots.at(position) {
                     Some((_, place)) => break place,
@@ -62,12 +64,13 @@ impl Table {
         }
     }
 
-    /// A segment and its index, with a chance in proportion to its entries. There are some.
-    fn random_segment(&self, rng: &mut impl Rng) -> (usize, &Segment) {
+    /// One of the `segments` and its index, with a chance in proportion to its entries.
+    #[inline]
+    fn random_segment(&self, rng: &mut impl Rng, segments: usize) -> (usize, &Segment) {
         let tickets = self.directory.span() * MAX_ENTRIES;
         // Drawing until a ticket hits an entry is quick unless the table is tiny or lopsided.
         // In both cases it has few segments, and counting through them is quicker.
-        if tickets >= self.directory.segments() * self.len {
+        if tickets >= segments * self.len {
             let mut rank = rng.random_range(0..self.len);
             let found = self.directory.iter_from(0).find(|(_, segment)| {
                 rank.checked_sub(segment.len()).map(|rest| rank = rest).is_none()

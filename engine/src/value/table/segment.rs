@@ -5,6 +5,7 @@ use std::mem::take;
 use super::arena::{Arena, entry_bytes};
 use super::slots::Slots;
 use super::{Pair, hash_with_seed};
+use crate::value::packed;
 
 /// A segment splits rather than hold more entries, or more arena bytes, than these.
 pub(super) const MAX_ENTRIES: usize = 512;
@@ -52,7 +53,7 @@ impl Segment {
         (hash << self.depth >> 48) as u16
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pair(&self, place: u16) -> Pair<'_> {
         if let Some(number) = usize::from(place).checked_sub(FIRST_SPILL) {
             let spill = &self.spills[number];
@@ -72,7 +73,9 @@ impl Segment {
     #[inline]
     pub fn find(&self, hash: u64, key: &[u8]) -> Option<(usize, u16)> {
         self.arena.prefetch_page_list();
-        self.slots.matching(self.tag(hash)).find(|&(_, place)| self.pair(place).0 == key)
+        self.slots
+            .matching(self.tag(hash))
+            .find(|&(_, place)| packed::equal(self.pair(place).0, key))
     }
 
     /// The value at `place`, for overwriting with one of the same length.

@@ -1,6 +1,6 @@
 //! A segment's index: linear probing, with the slots kept in tag order.
 
-use crate::sys::cpu::prefetch;
+use crate::sys::cpu::{prefetch, prefetch_all};
 
 /// ```text
 /// 31          16 15           0
@@ -14,6 +14,8 @@ const EMPTY: Slot = Slot::MAX;
 
 /// Probes do not wrap around. They run on into this tail, which grows if it must.
 const TAIL_SLOTS: usize = 6;
+/// Most probes end within this many slots.
+const NEAR_SLOTS: usize = 4;
 
 /// Maps tags to places. The last slot is always empty.
 #[derive(Clone, Default)]
@@ -53,8 +55,10 @@ impl Slots {
         ((u32::from(tag) * self.homes) >> 16) as usize
     }
 
+    #[inline]
     pub fn prefetch(&self, tag: u16) {
         self.prefetch_position(self.home(tag));
+        self.prefetch_position(self.home(tag) + NEAR_SLOTS);
     }
 
     #[inline]
@@ -62,11 +66,18 @@ impl Slots {
         prefetch(&self.slots[position]);
     }
 
+    pub fn prefetch_whole(&self) {
+        prefetch_all(&self.slots);
+    }
+
     /// Where the slots of `tag` start, or would.
     #[inline]
     pub fn seek(&self, tag: u16) -> usize {
-        let mut position = self.home(tag);
-        while self.slots[position] < Slot::from(tag) << 16 {
+        let (home, least) = (self.home(tag), Slot::from(tag) << 16);
+        // The first few are counted without a branch, which would be mispredicted.
+        let mut position =
+            home + self.slots[home..][..NEAR_SLOTS].iter().filter(|slot| **slot < least).count();
+        while self.slots[position] < least {
             position += 1;
         }
         position

@@ -10,8 +10,20 @@ impl Table {
     pub fn iter(&self) -> impl Iterator<Item = Pair<'_>> {
         let segments = self.directory.iter_from(0);
         segments.flat_map(|(_, segment)| {
+            // Hash order jumps about the arena, which the processor cannot follow by itself.
+            segment.arena.prefetch_whole();
             segment.slots.iter_from(0).map(|(_, place)| segment.pair(place))
         })
+    }
+
+    /// Starts loading a table of one segment, if `lookups` of it will read much of it.
+    pub fn expect_lookups(&self, lookups: usize) {
+        if let Some(only) =
+            self.directory.get(0).filter(|only| only.depth == 0 && lookups > only.len() / 4)
+        {
+            only.slots.prefetch_whole();
+            only.arena.prefetch_whole();
+        }
     }
 
     /// Visits about `count` entries from `cursor` on, and gives the next cursor, or 0 at the end.

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use arrayvec::ArrayVec;
 
-use super::{Entry, partition_point, prefetch_all};
+use super::{Entry, partition_point};
+use crate::sys::cpu::prefetch_all;
 
 pub(super) const BRANCH_LEN: usize = 48;
 

@@ -48,6 +48,18 @@ impl<'a> View<'a, SortedSet> {
         })
     }
 
+    /// The entries with these scores, going up. A short stretch is found without any ranks.
+    pub fn scored(self, scores: Range<f64>) -> Iter<'a> {
+        if let View::Large(set) = self
+            && let Some((leaf, positions)) = set.short_run(&scores)
+        {
+            return Iter(Form::Large { set, reverse: false, ranks: 0..0, leaf, positions });
+        }
+        let [start, end] =
+            [scores.start, scores.end].map(|score| self.count_while(|entry| entry.score < score));
+        self.range(start..end.max(start), false)
+    }
+
     /// Every entry, from the lowest up.
     pub fn iter(self) -> Iter<'a> {
         self.range(0..self.len(), false)

@@ -9,7 +9,7 @@ use super::branch::Bound;
 use super::leaf::{LEAF_BYTES, LEAF_LEN, Leaf};
 use super::locator::Locator;
 use super::tree::{Place, Tree};
-use crate::value::Object;
+use crate::value::{Finder, Object, packed};
 
 /// Allocations freed in one slice of tearing down.
 const SHED_STEPS: usize = 128;
@@ -25,6 +25,24 @@ pub struct SortedSet {
 }
 
 impl SortedSet {
+    /// Starts loading what lookups of these members will read, a step at a time for all of them.
+    pub(crate) fn prefetch<const N: usize>(lookups: &ArrayVec<(&Self, &[u8]), N>) {
+        let (mut hashed, mut leaves) = (ArrayVec::<_, N>::new(), ArrayVec::<_, N>::new());
+        for (set, member) in lookups {
+            hashed.push((set, set.locator.hash(member)));
+        }
+        hashed.iter().for_each(|(set, hash)| set.locator.prefetch(*hash));
+        for &(set, hash) in &hashed {
+            if let Some(id) = set.locator.leaves(hash).next() {
+                leaves.push((&set.tree.leaves[id], hash));
+            }
+        }
+        leaves.iter().for_each(|(leaf, _)| leaf.prefetch_header());
+        for &(leaf, hash) in &leaves {
+            leaf.candidates(hash).for_each(|at| leaf.prefetch_entry(at));
+        }
+    }
+
     /// `also` sees the leaf early, to start loading what the caller needs next.
     #[inline]
     fn find(&self, member: &[u8], hash: u32, also: impl Fn(&Leaf)) -> Option<(Place, f64)> {
@@ -37,7 +55,7 @@ impl SortedSet {
             also(leaf);
             leaf.candidates(hash).find_map(|at| {
                 let entry = leaf.get(at);
-                (entry.member == member).then_some((Place { leaf: id, at }, entry.score))
+                packed::equal(entry.member, member).then_some((Place { leaf: id, at }, entry.score))
             })
         })
     }
@@ -71,6 +89,14 @@ impl SortedSet {
 
     pub(super) fn count_while(&self, is_before: impl Fn(Entry<'_>) -> bool) -> usize {
         self.tree.rank(self.seek(is_before))
+    }
+
+    /// The entries with these scores, if they all lie in one leaf that also has a higher one.
+    #[inline]
+    pub(super) fn short_run(&self, scores: &Range<f64>) -> Option<(&Leaf, Range<usize>)> {
+        let Place { leaf, at } = self.seek(|entry| entry.score < scores.start);
+        let leaf = &self.tree.leaves[leaf];
+        (at..leaf.len()).find(|&end| leaf.get(end).score >= scores.end).map(|end| (leaf, at..end))
     }
 
     /// The leaf at one end of `ranks`, and those of its positions that lie within them.
@@ -269,20 +295,7 @@ impl Object for SortedSet {
         }
     }
 
-    fn prefetch(&self, member: &[u8]) {
-        self.locator.prefetch(self.locator.hash(member));
-    }
-
-    fn prefetch_further(&self, member: &[u8]) {
-        if let Some(id) = self.locator.leaves(self.locator.hash(member)).next() {
-            self.tree.leaves[id].prefetch_header();
-        }
-    }
-
-    fn prefetch_furthest(&self, member: &[u8]) {
-        let hash = self.locator.hash(member);
-        if let Some(leaf) = self.locator.leaves(hash).next().map(|id| &self.tree.leaves[id]) {
-            leaf.candidates(hash).for_each(|at| leaf.prefetch_entry(at));
-        }
+    fn finder(&self) -> Option<Finder<'_>> {
+        Some(Finder::Sorted(self))
     }
 }

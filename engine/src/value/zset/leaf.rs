@@ -1,6 +1,9 @@
 //! A short sorted run of entries: the only place where a large set keeps its members.
 
-use super::{Entry, partition_point, prefetch_all};
+use std::num::NonZeroU64;
+
+use super::{Entry, partition_point};
+use crate::sys::cpu::{equal_bytes, prefetch, prefetch_all};
 
 pub(super) const LEAF_LEN: usize = 64;
 /// A leaf exceeds this only to hold a single long member, which then never has to move.
@@ -61,7 +64,7 @@ impl Leaf {
     /// Starts loading what a lookup reads before it reaches an entry.
     #[inline]
     pub fn prefetch_header(&self) {
-        crate::sys::cpu::prefetch(&self.data);
+        prefetch(&self.data);
         prefetch_all(&self.tags);
         prefetch_all(&self.starts);
     }
@@ -93,7 +96,15 @@ impl Leaf {
     /// The positions whose members may have this hash.
     #[inline]
     pub fn candidates(&self, hash: u32) -> impl Iterator<Item = usize> {
-        memchr::memchr_iter(hash as u8, &self.tags[..self.len()])
+        let groups = self.tags.as_chunks().0.iter();
+        let found =
+            groups.rfold(0, |mask, tags| mask << 16 | u64::from(equal_bytes(tags, hash as u8)));
+        let mut found = found & !u64::MAX.unbounded_shl(self.len);
+        std::iter::from_fn(move || {
+            let at = NonZeroU64::new(found)?.trailing_zeros();
+            found &= found - 1;
+            Some(at as usize)
+        })
     }
 
     #[inline]

@@ -10,6 +10,7 @@ use std::hash::{BuildHasher, RandomState};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::arena::Arena;
+use crate::sys::cpu::prefetch_all;
 
 const EMPTY: u64 = u64::MAX;
 /// The mean number of words in a segment at which one more is split off.
@@ -64,8 +65,10 @@ impl Segment {
     /// The slot at which the words of `hash` start, or would.
     #[inline]
     fn seek(&self, hash: u32) -> usize {
-        let home = self.home(hash);
-        home + self.slots[home..].iter().take_while(|&&slot| slot < word(hash, 0)).count()
+        let (home, is_before) = (self.home(hash), |slot: &&u64| **slot < word(hash, 0));
+        // The first few are counted without a branch, which would be mispredicted.
+        let near = home + self.slots[home..][..TAIL_SLOTS / 2].iter().filter(is_before).count();
+        near + self.slots[near..].iter().take_while(is_before).count()
     }
 
     fn position(&self, hash: u32, leaf: u32) -> usize {
@@ -147,7 +150,7 @@ impl Locator {
     }
 
     /// The leaves that hold a member with this hash.
-    #[inline]
+    #[inline(always)]
     pub fn leaves(&self, hash: u32) -> impl Iterator<Item = u32> {
         let segment = &self.segments[self.segment_id(hash)];
         let words = segment.slots[segment.seek(hash)..].iter();
@@ -158,7 +161,7 @@ impl Locator {
     pub fn prefetch(&self, hash: u32) {
         let segment = &self.segments[self.segment_id(hash)];
         // A word is seldom more than a few slots from its home.
-        super::prefetch_all(&segment.slots[segment.home(hash)..][..TAIL_SLOTS / 2]);
+        prefetch_all(&segment.slots[segment.home(hash)..][..TAIL_SLOTS]);
     }
 
     pub fn insert(&mut self, hash: u32, leaf: u32) {
@@ -216,7 +219,7 @@ impl Locator {
         let count = self.segments.slots() as u32;
         let mask = u32::MAX >> count.leading_zeros();
         let id = hash.reverse_bits() & mask;
-        if id < count { id } else { id & mask >> 1 }
+        std::hint::select_unpredictable(id < count, id, id & mask >> 1)
     }
 
     fn change(&mut self, id: u32, change: impl FnOnce(&mut Segment)) {

@@ -31,14 +31,6 @@ pub struct Entry<'a> {
     pub member: &'a [u8],
 }
 
-/// Starts loading all of `items`, so that a search through them waits for memory only once.
-#[inline]
-fn prefetch_all<T>(items: &[T]) {
-    const LINE_BYTES: usize = 64;
-    let lines = items.iter().step_by(LINE_BYTES / size_of::<T>());
-    lines.chain(items.last()).for_each(crate::sys::cpu::prefetch);
-}
-
 /// How many of `len` positions satisfy `is_before`, which must hold for a prefix of them.
 ///
 /// Strides, then steps: unlike those of a binary search, the probes' cache misses overlap.

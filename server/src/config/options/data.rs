@@ -15,7 +15,7 @@ options! { data: Data, "Data";
     "notify-keyspace-events" => notifications: Notifications = "", EventLetters, Engine;
     /// The most fields in a packed hash.
     "hash-max-listpack-entries" | "hash-max-ziplist-entries" => hash_max_listpack_entries: usize = "512", Integer(0, i64::MAX), Engine;
-    /// The longest name or value in a packed hash.
+    /// The longest name or value in a packed hash of more than 2 KiB.
     "hash-max-listpack-value" | "hash-max-ziplist-value" => hash_max_listpack_value: usize = "64", Size::ANY, Engine;
     /// The most members in a packed set of integers.
     "set-max-intset-entries" => set_max_intset_entries: usize = "512", Integer(0, i64::MAX), Engine;
