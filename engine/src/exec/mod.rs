@@ -4,6 +4,7 @@
 //! under the token, so that every shard sees turns in the same order. Whatever needs several
 //! shards at once keeps the token instead, and borrows them in a [`Session`].
 
+mod ahead;
 mod bell;
 mod delivery;
 mod home;

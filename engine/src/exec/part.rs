@@ -4,6 +4,7 @@ use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::ahead::Ahead;
 use super::home::Home;
 use super::meter::Meter;
 use super::{Client, Delivery};
@@ -12,7 +13,7 @@ use crate::commands::spec::{Command, Flag};
 use crate::error::Error;
 use crate::memory::Place;
 use crate::reply::{Protocol, Reply};
-use crate::shard::{PREFETCH_BATCH, Shard, key_id, prefetch_buckets, prefetch_items};
+use crate::shard::{Keyspace, PREFETCH_BATCH, Shard, key_id};
 use crate::tx::{Context, Mode, NamedKey, Shards, Tx};
 use crate::value::{AnyView, Object, prefetch_members};
 
@@ -146,12 +147,19 @@ impl Part {
     /// Runs every command on the part's own shard.
     pub fn run(&mut self, shard: &mut Shard, context: &mut Context, meter: Option<&Meter>) {
         context.named.begin(&mut self.keys, self.request.args().buffer());
-        let (mut loaded_keys, mut first_key, mut rechecks) = (0, 0, false);
+        let (mut ahead, mut members_end, mut first_key, mut rechecks) =
+            (Ahead::default(), 0, 0, false);
+        let has_members =
+            self.has_members && shard.keyspaces().iter().any(Keyspace::has_large_values);
         for position in 0..self.ops.len() {
             let keys_end = self.ops[position].keys_end as usize;
-            while loaded_keys < keys_end {
-                loaded_keys = self.prefetch(position, &mut context.named.all, loaded_keys, shard);
+            let keys = &mut context.named.all;
+            if has_members && members_end < keys_end {
+                members_end = keys_end + PREFETCH_BATCH - 1;
+                ahead.reach(members_end, keys, shard);
+                self.prefetch_members(position, keys, members_end, shard);
             }
+            ahead.reach(keys_end, keys, shard);
             context.named.current = mem::replace(&mut first_key, keys_end);
             if shard.grown_bytes() > REPORT_GROWTH_BYTES && self.may_refuse_next() {
                 Tx::new(Shards::One(shard), context, 0).settle(self.shard);
@@ -222,36 +230,11 @@ impl Part {
         (self.ran, self.upkeep, self.has_members) = (0, false, false);
     }
 
-    /// Loads a batch of keys from `start` on, for the commands from `position` on, and returns its end.
-    /// The next batch's buckets arrive while this one runs.
+    /// Loads the members that the commands from `position` on look for, up to the key at `keys_end`.
     #[inline(never)]
-    fn prefetch(
-        &self,
-        position: usize,
-        keys: &mut [NamedKey],
-        start: usize,
-        shard: &Shard,
-    ) -> usize {
-        let keyspace = |key: &NamedKey| shard.keyspaces().get(key.db as usize);
-        let load_buckets = |keys: &[NamedKey]| {
-            let batch = keys.iter().take(PREFETCH_BATCH);
-            prefetch_buckets(batch.filter_map(|key| Some((keyspace(key)?, key.hash))));
-        };
-        if start == 0 {
-            load_buckets(keys);
-        }
-        let end = keys.len().min(start + PREFETCH_BATCH);
-        let batch = keys[start..end].iter_mut();
-        prefetch_items(
-            batch.filter_map(|key| Some((keyspace(key)?, key.hash, Some(&mut key.likely)))),
-        );
-        load_buckets(&keys[end..]);
-        if self.has_members {
-            let ops = self.ops[position..].iter().take_while(|op| op.keys_end as usize <= end);
-            let members = ops.filter_map(|op| self.large_members(op, keys, shard)).flatten();
-            prefetch_members(members);
-        }
-        end
+    fn prefetch_members(&self, position: usize, keys: &[NamedKey], keys_end: usize, shard: &Shard) {
+        let ops = self.ops[position..].iter().take_while(|op| op.keys_end as usize <= keys_end);
+        prefetch_members(ops.filter_map(|op| self.large_members(op, keys, shard)).flatten());
     }
 
     /// The members that a command looks for in a large collection, each with that collection.

@@ -124,15 +124,21 @@ impl Router {
             Some(position) => {
                 let (key, placement) = (&args[position], shared.common.placement);
                 let hash = placement.hash(key);
-                self.add(placement.shard_of(key, hash), client, merge, |part| {
-                    part.push(
-                        client,
-                        command,
-                        (None, args),
-                        [(position, hash)],
-                        merge == Merge::Whole,
-                    );
-                });
+                self.add(
+                    placement.shard_of(key, hash),
+                    client,
+                    merge,
+                    #[inline(always)]
+                    |part| {
+                        part.push(
+                            client,
+                            command,
+                            (None, args),
+                            [(position, hash)],
+                            merge == Merge::Whole,
+                        );
+                    },
+                );
             }
             None => self.add_by_keys(shared, client, (command, args), merge),
         }

@@ -95,8 +95,7 @@ impl Host {
     /// The host of shard `index`. `waker` must end its driver's wait.
     pub fn new(server: Arc<Server>, index: usize, mut worker: Worker, waker: Waker) -> Self {
         worker.share_long_strings();
-        let batch_bytes = std::env::var("BATCH").map_or(BATCH_BYTES, |b| b.parse().unwrap())
-            * server.threads.len();
+        let batch_bytes = BATCH_BYTES * server.threads.len();
         Self {
             dispatcher: Dispatcher::new(server, worker),
             index,

@@ -8,6 +8,9 @@ use crate::sys::cpu::{prefetch, prefetch_at};
 
 /// The most lookups in a batch. Their lines together fit the first-level cache.
 pub const PREFETCH_BATCH: usize = 32;
+/// How many keys are asked for at once. A processor drops the prefetches that its two dozen miss
+/// buffers cannot hold, and a key takes three or four lines.
+pub const PREFETCH_STEP: usize = 8;
 /// A few lookups have two items with the right tag.
 const CANDIDATES: usize = PREFETCH_BATCH + 8;
 /// How much of an item is loaded ahead. The processor follows a longer one by itself.
@@ -17,9 +20,14 @@ const CACHED_KEYS: usize = 2000;
 
 /// Loads the buckets of up to [`PREFETCH_BATCH`] hashes, and then their likeliest items.
 #[inline]
-pub fn prefetch_batch<'a>(lookups: impl Iterator<Item = (&'a Keyspace, u64)> + Clone) {
-    prefetch_buckets(lookups.clone());
-    prefetch_items(lookups.map(|(keyspace, hash)| (keyspace, hash, None)));
+pub fn prefetch_batch<'a>(lookups: impl Iterator<Item = (&'a Keyspace, u64)>) {
+    let lookups: ArrayVec<_, PREFETCH_BATCH> = lookups.collect();
+    let mut steps = lookups.chunks(PREFETCH_STEP).peekable();
+    prefetch_buckets(lookups.iter().copied().take(PREFETCH_STEP));
+    while let Some(step) = steps.next() {
+        steps.peek().into_iter().for_each(|next| prefetch_buckets(next.iter().copied()));
+        prefetch_items(step.iter().map(|&(keyspace, hash)| (keyspace, hash, None)));
+    }
 }
 
 /// The first step of [`prefetch_batch`].
