@@ -194,7 +194,10 @@ impl Tx<'_> {
             if let AnyValue::Large(_, object) = value {
                 self.keyspace_mut(spot.shard).1.bury(object);
             }
-            self.remove_at(spot, key, Event::generic("del"));
+            if !self.remove_at(spot, key, Event::generic("del")) {
+                // It was announced as new, and never stored.
+                self.announce(spot, key, Event::generic("del"));
+            }
             return;
         }
         if changed {

@@ -215,7 +215,7 @@ impl Tx<'_> {
     }
 
     #[inline]
-    fn announce(&mut self, spot: Spot, key: &[u8], event: Event) {
+    pub(super) fn announce(&mut self, spot: Spot, key: &[u8], event: Event) {
         self.changed = true;
         self.signal(spot, key);
         self.notify(event, key);

@@ -6,6 +6,7 @@ use rand::seq::IndexedRandom;
 
 use super::generator::Line;
 
+const LEAST: &str = "-9223372036854775808";
 /// No small positive number is here: as a time to live, it would make replies depend on timing.
 const JUNK: [&str; 17] = [
     "",
@@ -23,7 +24,7 @@ const JUNK: [&str; 17] = [
     "-inf",
     "9223372036854775807",
     "9223372036854775808",
-    "-9223372036854775808",
+    LEAST,
     "10000000000000000000000",
 ];
 
@@ -45,5 +46,12 @@ pub fn mangle(line: &mut Line, random: &mut SmallRng) {
         && name == b"LSET"
     {
         index.truncate(9);
+    }
+    // Redis's range check overflows on the least integer, which then saturates to the maximum.
+    if command[0] == b"BITFIELD" {
+        command
+            .iter_mut()
+            .filter(|word| *word == LEAST.as_bytes())
+            .for_each(|word| word.truncate(19));
     }
 }
