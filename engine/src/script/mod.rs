@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 pub(crate) use libraries::{Conflict, Libraries};
 #[cfg(feature = "lua")]
-pub use lua::{Busy, Call, Host, Program, Stats, run};
+pub use lua::{Busy, Call, Host, Program, Stats, callable, run};
 pub use shebang::Flags;
 
 /// What scripts may use up.

@@ -3,6 +3,8 @@
 //! The view, and not each command, sees to expiry, `WATCH`, wake-ups, events, counters and the
 //! log. It looks the same over one shard and over several borrowed ones.
 
+#[cfg(feature = "lua")]
+mod ahead;
 mod audit;
 mod ban;
 mod context;
@@ -22,6 +24,8 @@ mod write;
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
 
+#[cfg(feature = "lua")]
+pub(crate) use ahead::Expected;
 pub use audit::{Invalidation, Invalidator, Origin};
 pub use ban::{Ban, Bans};
 pub use context::{Common, Context, Gate, Mode, Touched};

@@ -1,13 +1,13 @@
 //! EVAL and FCALL. The engine runs the script; this is its way to the server.
 
+use evenkeel_engine::Result;
 use evenkeel_engine::args::Args;
-use evenkeel_engine::commands::spec::{Command, Flag, KeyShape, Shape};
+use evenkeel_engine::commands::spec::{Command, KeyShape, Shape};
 use evenkeel_engine::exec::Session;
 use evenkeel_engine::reply::Reply;
 use evenkeel_engine::script::Program::{self, Digest, Function, Source};
 use evenkeel_engine::script::{self, Host};
 use evenkeel_engine::tx::{Read, Update};
-use evenkeel_engine::{Error, Result};
 
 use super::{ANY, Call, Found, ONE, SOME, builtins};
 use crate::acl::Context;
@@ -39,16 +39,13 @@ fn run(
     read_only: bool,
     out: &mut Reply,
 ) -> Result<()> {
-    session.common().bans.check(false)?;
     let (db, args) = (call.client.db, call.args);
-    session.origin_mut().in_script = true;
     let result = script::run(
         session,
         &mut Hook { call, stand_in: None },
         script::Call { program, read_only, db, args },
         out,
     );
-    session.origin_mut().in_script = false;
     call.client.db = db;
     result
 }
@@ -77,31 +74,22 @@ impl Host for Hook<'_, '_> {
         args: Args<'_>,
         out: &mut Reply,
     ) -> Option<Result<()>> {
-        let builtin = match super::BUILTINS.lookup(args)? {
-            Ok(builtin) if builtin.is(Flag::NoScript) => return Some(Err(Error::not_in_scripts())),
-            Ok(builtin) => builtin,
-            Err(error) => return Some(Err(error.in_script())),
-        };
-        if let Err(error) = self.authorize(builtin.name, args) {
-            return Some(Err(error));
-        }
-        let (server, client) = (self.call.server, &mut *self.call.client);
-        let mut call = Call { server, client, args, in_exec: true };
-        let result = call.run_nested(builtin, true, session, out);
-        *db = call.client.db;
-        Some(result)
-    }
-
-    fn admit_writes(&mut self) -> Result<()> {
-        self.call.server.db.common().bans.check(true)
+        Some(script::callable(super::BUILTINS.lookup(args)?).and_then(|builtin| {
+            self.authorize(builtin.name, args)?;
+            let (server, client) = (self.call.server, &mut *self.call.client);
+            let mut call = Call { server, client, args, in_exec: true };
+            let result = call.run_nested(builtin, true, session, out);
+            *db = call.client.db;
+            result
+        }))
     }
 
     fn while_slow(&mut self) {
         self.stand_in.get_or_insert_with(|| StandIn::new(self.call.server.clone())).pulse();
     }
 
-    fn permits(&mut self, db: usize, args: Args<'_>) -> Option<Result<bool>> {
+    fn permits(&mut self, db: usize, args: Args<'_>) -> Result<bool> {
         let user = self.call.client.login.user();
-        Some(Found::lookup(args).map(|found| user.check(found.name(), args, db).is_ok()))
+        Found::lookup(args).map(|found| user.check(found.name(), args, db).is_ok())
     }
 }

@@ -1,6 +1,10 @@
 //! Compiled scripts, by their SHA-1.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+use std::hash::{Hash, Hasher};
+
+use nohash_hasher::{IntMap, IsEnabled};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::interpreter::Interpreter;
 use super::{Flags, Status};
@@ -15,6 +19,19 @@ const PASSING_LIMIT: usize = 500;
 /// A SHA-1, in small hexadecimal digits.
 pub type Digest = [u8; 40];
 
+/// A digest as a key. It is a hash already, and needs no strong one on top.
+#[derive(PartialEq, Eq)]
+struct Filed(Digest);
+
+impl Hash for Filed {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(xxh3_64(&self.0));
+    }
+}
+
+impl IsEnabled for Filed {}
+
 #[derive(Clone, Copy)]
 pub struct Script {
     pub code: Kept,
@@ -26,7 +43,7 @@ pub struct Script {
 #[derive(Default)]
 pub struct Cache {
     interpreter: Option<Interpreter>,
-    scripts: HashMap<Digest, Script>,
+    scripts: IntMap<Filed, Script>,
     /// Those that may be evicted, by a use of theirs that need not be the last.
     passing: BTreeSet<(u64, Digest)>,
     uses: u64,
@@ -34,7 +51,7 @@ pub struct Cache {
 
 impl Cache {
     pub fn contains(&self, digest: &[u8]) -> bool {
-        parse_digest(digest).is_some_and(|digest| self.scripts.contains_key(&digest))
+        parse_digest(digest).is_some_and(|digest| self.scripts.contains_key(&Filed(digest)))
     }
 
     /// Compiles a script unless it is there. One that `stays` is never evicted.
@@ -46,7 +63,7 @@ impl Cache {
         memory_bytes: usize,
     ) -> Result<Digest> {
         let digest = digest(source);
-        if !self.scripts.contains_key(&digest) {
+        if !self.scripts.contains_key(&Filed(digest)) {
             let (flags, code) = shebang::of_script(source)?;
             let interpreter = self.interpreter.get_or_insert_with(Interpreter::for_scripts);
             let code =
@@ -54,7 +71,7 @@ impl Cache {
                     Error::invalid(format!("Error compiling script (new function): {reason}"))
                 })?;
             status.set_script_bytes(interpreter.used_bytes());
-            self.scripts.insert(digest, Script { code, flags, last_use: self.uses });
+            self.scripts.insert(Filed(digest), Script { code, flags, last_use: self.uses });
             if !stays {
                 self.make_room(status);
                 self.passing.insert((self.uses, digest));
@@ -68,7 +85,7 @@ impl Cache {
 
     #[inline]
     pub fn script(&mut self, digest: &Digest) -> Result<(&mut Interpreter, Script)> {
-        let found = self.interpreter.as_mut().zip(self.scripts.get_mut(digest));
+        let found = self.interpreter.as_mut().zip(self.scripts.get_mut(&Filed(*digest)));
         let (interpreter, script) = found.ok_or_else(no_script)?;
         self.uses += 1;
         script.last_use = self.uses;
@@ -78,11 +95,11 @@ impl Cache {
     fn make_room(&mut self, status: &Status) -> Option<()> {
         while self.passing.len() >= PASSING_LIMIT {
             let (filed_use, digest) = self.passing.pop_first()?;
-            let last_use = self.scripts.get(&digest)?.last_use;
+            let last_use = self.scripts.get(&Filed(digest))?.last_use;
             if last_use > filed_use {
                 self.passing.insert((last_use, digest));
             } else {
-                self.interpreter.as_mut()?.discard(self.scripts.remove(&digest)?.code);
+                self.interpreter.as_mut()?.discard(self.scripts.remove(&Filed(digest))?.code);
                 status.count_eviction();
             }
         }

@@ -10,6 +10,7 @@ use crate::commands::spec::{Command, Flag};
 use crate::error::{Error, Result};
 use crate::exec::{Admission, Session};
 use crate::reply::{Protocol, Reply};
+use crate::tx::Expected;
 
 /// When a script counts as slow, and how often its host is then called.
 const PULSE: Duration = Duration::from_millis(2);
@@ -21,6 +22,7 @@ pub struct Caller<'a, 's> {
     host: &'a mut dyn Host,
     status: &'s Status,
     call: Call<'a>,
+    expected: &'a Expected,
     /// The protocol of the replies that it gets.
     pub protocol: Protocol,
     read_only: bool,
@@ -40,6 +42,7 @@ impl<'a, 's> Caller<'a, 's> {
         session: &'a mut Session<'s>,
         host: &'a mut dyn Host,
         call: Call<'a>,
+        expected: &'a Expected,
         flags: Option<Flags>,
     ) -> Result<Self> {
         if let Some(flags) = flags.filter(|flags| !flags.has(Flags::NO_WRITES)) {
@@ -47,17 +50,19 @@ impl<'a, 's> Caller<'a, 's> {
                 let reason = "Can not execute a script with write flag using *_ro command.";
                 return Err(Error::invalid(reason));
             }
-            host.admit_writes()?;
+            session.common().bans.check(true)?;
             if !flags.has(Flags::ALLOW_OOM) && session.common().budget.is_exhausted() {
                 return Err(Error::OutOfMemory);
             }
             refusal(session.log_admission())?;
         }
+        session.origin_mut().in_script = true;
         Ok(Self {
             status: &session.common().scripts.status,
             session,
             host,
             call,
+            expected,
             protocol: Protocol::Resp2,
             read_only: call.read_only || flags.is_some_and(|flags| flags.has(Flags::NO_WRITES)),
             ignores_memory: flags.is_some(),
@@ -68,6 +73,12 @@ impl<'a, 's> Caller<'a, 's> {
         })
     }
 
+    /// Starts loading the items of the keys that the script declares.
+    #[inline]
+    pub fn prefetch(&mut self) {
+        self.session.tx(self.call.db).prefetch_items(self.expected);
+    }
+
     /// Runs a command. An error is either returned or written.
     #[inline]
     pub fn call(&mut self, args: Args<'_>, out: &mut Reply) -> Result<()> {
@@ -76,10 +87,7 @@ impl<'a, 's> Caller<'a, 's> {
             let called = self.host.call(self.session, &mut self.call.db, args, out);
             return called.unwrap_or_else(|| Err(unknown_command()));
         };
-        let command = command.map_err(|error| error.in_script())?;
-        if command.is(Flag::NoScript) {
-            return Err(Error::not_in_scripts());
-        }
+        let command = callable(command)?;
         if self.read_only && (command.is(Flag::Writes) || HAVE_EFFECTS.contains(&command.name)) {
             return Err(Error::invalid("Write commands are not allowed from read-only scripts."));
         }
@@ -100,7 +108,7 @@ impl<'a, 's> Caller<'a, 's> {
         if self.wrote {
             return Ok(());
         }
-        self.host.admit_writes()?;
+        self.session.common().bans.check(true)?;
         refusal(match self.ignores_memory {
             true => self.session.log_admission(),
             false => self.session.admission(self.call.db, command),
@@ -119,11 +127,11 @@ impl<'a, 's> Caller<'a, 's> {
 
     pub fn permits(&mut self, args: Args<'_>) -> Result<bool> {
         match self.host.permits(self.call.db, args) {
-            Some(Ok(permitted)) => Ok(permitted),
-            Some(Err(error)) if error.is_arity() => {
+            Ok(permitted) => Ok(permitted),
+            Err(error) if is_arity(&error) => {
                 Err(Error::invalid("Wrong number of args for redis.acl_check_cmd()"))
             }
-            _ => Err(Error::invalid("Invalid command passed to redis.acl_check_cmd()")),
+            Err(_) => Err(Error::invalid("Invalid command passed to redis.acl_check_cmd()")),
         }
     }
 
@@ -171,6 +179,7 @@ impl<'a, 's> Caller<'a, 's> {
 impl Drop for Caller<'_, '_> {
     #[inline]
     fn drop(&mut self) {
+        self.session.origin_mut().in_script = false;
         if self.times.is_some() {
             *self.status.busy.lock() = None;
             self.status.is_slow.store(false, Relaxed);
@@ -187,21 +196,19 @@ fn unknown_command() -> Error {
     Error::invalid("Unknown Redis command called from script")
 }
 
-impl Error {
-    /// A script called a command that scripts may not call.
-    pub fn not_in_scripts() -> Self {
-        Self::invalid("This Redis command is not allowed from script")
-    }
-
-    /// The error of a failed lookup, as a script gets it.
-    pub fn in_script(&self) -> Self {
-        match self.is_arity() {
-            true => Self::invalid("Wrong number of args calling Redis command from script"),
-            false => unknown_command(),
+/// The outcome of a command's lookup, as a script gets it.
+#[inline]
+pub fn callable<H>(found: Result<&Command<H>>) -> Result<&Command<H>> {
+    match found {
+        Ok(command) if !command.is(Flag::NoScript) => Ok(command),
+        Ok(_) => Err(Error::invalid("This Redis command is not allowed from script")),
+        Err(error) if is_arity(&error) => {
+            Err(Error::invalid("Wrong number of args calling Redis command from script"))
         }
+        Err(_) => Err(unknown_command()),
     }
+}
 
-    fn is_arity(&self) -> bool {
-        matches!(self, Self::Invalid(text) if text.starts_with("wrong number of arguments"))
-    }
+fn is_arity(error: &Error) -> bool {
+    matches!(error, Error::Invalid(text) if text.starts_with("wrong number of arguments"))
 }

@@ -181,6 +181,7 @@ impl Interpreter {
                 stack.set(GLOBALS);
             }
         }
+        caller.prefetch();
         let mut run = Run { tools: &mut self.tools, purpose: Purpose::Calling(caller) };
         let succeeded = stack.call(if is_function { 2 } else { 0 }, ERROR_HANDLER, &mut run);
         self.tools.trim();

@@ -14,6 +14,7 @@ use std::borrow::Cow;
 
 pub use cache::Cache;
 use caller::Caller;
+pub use caller::callable;
 pub use functions::{Compiled, Directory};
 pub use status::{Busy, Stats, Status};
 
@@ -59,7 +60,8 @@ pub trait Host {
     }
 
     /// Runs a command that the engine does not have, and may select another database.
-    /// None if the host does not have it either. It must not run scripts or read their sources.
+    /// None if the host does not have it either. Its lookup goes through [`callable`], and it must
+    /// not run scripts or read their sources.
     fn call(
         &mut self,
         session: &mut Session<'_>,
@@ -71,14 +73,9 @@ pub trait Host {
     }
 
     /// Whether the client has the right to run a command, for `redis.acl_check_cmd`.
-    /// None if there is no such command.
-    fn permits(&mut self, db: usize, args: Args<'_>) -> Option<Result<bool>> {
-        crate::commands::TABLE.lookup(args).map(|command| command.map(|_| true))
-    }
-
-    /// Whether writes are taken at all. A script that declares writes is refused up front if not.
-    fn admit_writes(&mut self) -> Result<()> {
-        Ok(())
+    /// The error is that of its lookup.
+    fn permits(&mut self, db: usize, args: Args<'_>) -> Result<bool> {
+        crate::commands::lookup(args).map(|_| true)
     }
 
     /// Called every few milliseconds while a script lasts, so that the host can answer others
@@ -96,6 +93,7 @@ pub fn run(
     call: Call<'_>,
     out: &mut Reply,
 ) -> Result<()> {
+    session.common().bans.check(false)?;
     let (scripts, mut values) = (&session.common().scripts, call.args);
     let head = values.split_off(2).ok_or(Error::Syntax)?;
     let memory_bytes = memory_limit_bytes(session.settings());
@@ -103,18 +101,20 @@ pub fn run(
         let mut libraries = scripts.libraries.lock();
         let (interpreter, function) = libraries.function(&head[0])?;
         let keys = take_keys(&head[1], &mut values, Some("Bad number of keys provided"))?;
-        let mut caller = Caller::new(session, host, call, Some(function.flags))?;
+        let expected = session.tx(call.db).expect_keys(keys);
+        let mut caller = Caller::new(session, host, call, &expected, Some(function.flags))?;
         let name = function.name.as_bytes();
         interpreter.run(function.code, name, [keys, values], &mut caller, memory_bytes, out)
     } else {
         let keys = take_keys(&head[1], &mut values, None)?;
+        let expected = session.tx(call.db).expect_keys(keys);
         let mut cache = scripts.cache.lock();
         let digest = match call.program {
             Program::Source => cache.add(&head[0], false, &scripts.status, memory_bytes)?,
             _ => cache::parse_digest(&head[0]).ok_or_else(cache::no_script)?,
         };
         let (interpreter, script) = cache.script(&digest)?;
-        let mut caller = Caller::new(session, host, call, script.flags)?;
+        let mut caller = Caller::new(session, host, call, &expected, script.flags)?;
         let result =
             interpreter.run(script.code, &digest, [keys, values], &mut caller, memory_bytes, out);
         scripts.status.set_script_bytes(interpreter.used_bytes());

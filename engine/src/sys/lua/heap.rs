@@ -1,14 +1,12 @@
 //! A state's allocator, and its limit.
 
-use std::alloc::{self, Layout};
+use std::alloc;
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr;
 
 use super::Inner;
-
-/// What Lua's objects need.
-const ALIGNMENT: usize = 8;
+use super::blocks::{Blocks, layout};
 
 #[derive(Default)]
 pub struct Heap {
@@ -16,6 +14,7 @@ pub struct Heap {
     pub limit_bytes: Cell<usize>,
     /// Whether Lua code is running, so that an allocation may be refused.
     pub may_refuse: Cell<bool>,
+    blocks: Blocks,
 }
 
 /// Lua's `lua_Alloc`.
@@ -32,17 +31,16 @@ pub unsafe extern "C" fn reallocate(
         return ptr::null_mut();
     }
     heap.used_bytes.set(used_bytes);
-    let layout = |bytes| Layout::from_size_align(bytes, ALIGNMENT).expect("the size is in range");
     // SAFETY: Lua passes a block of ours with its size, or null with zero.
     let moved = unsafe {
         match (old_bytes, new_bytes) {
             (0, 0) => return ptr::null_mut(),
-            (0, _) => alloc::alloc(layout(new_bytes)),
+            (0, _) => heap.blocks.take(new_bytes),
             (_, 0) => {
-                alloc::dealloc(block.cast(), layout(old_bytes));
+                heap.blocks.give(block.cast(), old_bytes);
                 return ptr::null_mut();
             }
-            _ => alloc::realloc(block.cast(), layout(old_bytes), layout(new_bytes).size()),
+            _ => heap.blocks.resize(block.cast(), old_bytes, new_bytes),
         }
     };
     if moved.is_null() {

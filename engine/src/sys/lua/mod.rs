@@ -6,6 +6,7 @@
 //! are checked first, and no object has a finalizer. Errors are raised only in [`native`].
 #![allow(unsafe_code)]
 
+mod blocks;
 mod heap;
 mod native;
 mod stack;
