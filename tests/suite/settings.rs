@@ -48,6 +48,17 @@ fn rewritten_options_outlive_a_restart() {
 }
 
 #[test]
+fn tuning_is_accepted_with_a_warning_and_what_cannot_be_honoured_is_refused() {
+    let server = builder().option("loglevel", "warning").start();
+    let mut client = server.client();
+    assert!(client.run("CONFIG SET io-threads 4 replica-ignore-maxmemory no").is_error());
+    client.check("CONFIG SET hz 100 timeout 7", "OK");
+    client.check("CONFIG GET hz timeout", r#"["timeout", "7"]"#);
+    evenkeel_tests::wait_until("it warns", || server.log().contains("hz has no effect"));
+    assert!(!server.log().contains("io-threads"));
+}
+
+#[test]
 fn no_client_can_redirect_a_file() {
     let server = builder().start();
     for name in

@@ -200,6 +200,7 @@ impl Builder {
             shared,
             database: 0,
             collapse: Arc::default(),
+            vacancy: Arc::default(),
             fills: Arc::default(),
             _threads: Arc::new(threads),
         };

@@ -50,6 +50,8 @@ pub struct Db {
     database: usize,
     /// What rejoins the huge pages that the last fork split.
     collapse: Arc<parking_lot::Mutex<Option<crate::persist::snapshot::Collapse>>>,
+    /// Held while the data has been dropped for a dump. No snapshot begins meanwhile.
+    vacancy: Arc<parking_lot::Mutex<()>>,
     fills: Arc<typed::Fills>,
     _threads: Arc<threads::Threads>,
 }

@@ -44,7 +44,8 @@ impl Db {
         restorer.finish();
         self.shared.attach_journal(opening.log().clone());
         let (is_logging, collapse) = (AtomicBool::default(), self.collapse.clone());
-        let store = Shards { shared: self.shared.clone(), io_uring, is_logging, collapse };
+        let (shared, vacancy) = (self.shared.clone(), self.vacancy.clone());
+        let store = Shards { shared, io_uring, is_logging, collapse, vacancy };
         store.set_logging(opening.log().inspect(|writer| writer.is_logging()));
         Ok((opening, Arc::new(store)))
     }
@@ -61,6 +62,7 @@ struct Shards {
     shared: Arc<Shared>,
     io_uring: bool,
     is_logging: AtomicBool,
+    vacancy: Arc<Mutex<()>>,
     collapse: Arc<Mutex<Option<Collapse>>>,
 }
 
@@ -102,6 +104,7 @@ impl Store for Shards {
         manner: Manner,
         cut: &mut dyn FnMut() -> Link,
     ) -> io::Result<Box<dyn Snapshot>> {
+        let _occupied = self.vacancy.lock();
         drop(self.collapse.lock().take());
         let mut session = Session::open(&self.shared, false);
         let stopped_at = Instant::now();

@@ -70,8 +70,7 @@ impl Db {
         Ok(Export { db: self, child })
     }
 
-    /// No data.
-    pub fn empty_aside(&self) -> Aside {
+    fn empty_aside(&self) -> Aside {
         let placement = self.common().placement;
         let shard = |number| Box::new(Shard::new(number, placement, &self._threads.prefaulter));
         Aside { shards: (0..placement.shards()).map(shard).collect(), header: Header::default() }
@@ -85,10 +84,30 @@ impl Db {
         Ok(aside)
     }
 
+    /// Reads a whole dump to see that it can be loaded, and keeps all but its keys.
+    pub fn verify_aside(&self, source: &mut dyn Read) -> rdb::Result<Aside> {
+        let header = snapshot::verify(source, self.common().databases)?.header;
+        Ok(Aside { header, ..self.empty_aside() })
+    }
+
+    /// Frees all keys to make room for a verified dump, unless its functions cannot be loaded.
+    ///
+    /// No snapshot begins until the result is dropped, so the directory keeps the old data.
+    pub fn vacate(&self, mut verified: Aside) -> Result<impl Sized + '_> {
+        let vacancy = self.vacancy.lock();
+        self.swap(&mut verified).map(|_session| vacancy)
+    }
+
     /// Replaces all keys and functions at once, and leaves the old keys in `aside`.
     ///
     /// The directory keeps the old data until a snapshot of the new is durable.
     pub fn exchange(&self, aside: &mut Aside) -> Result<()> {
+        let _session = self.swap(aside)?;
+        self.persistence().inspect(|persistence| persistence.start_over());
+        Ok(())
+    }
+
+    fn swap(&self, aside: &mut Aside) -> Result<Session<'_>> {
         let mut session = Session::open(&self.shared, true);
         let sources: Vec<_> = aside.header.functions.iter().map(Vec::as_slice).collect();
         Libraries::add(&session.tx(0), &sources, Conflict::Flush)?;
@@ -98,8 +117,7 @@ impl Db {
             shard.exchange(other);
         }
         session.settle_all();
-        self.persistence().inspect(|persistence| persistence.start_over());
-        Ok(())
+        Ok(session)
     }
 }
 

@@ -9,9 +9,8 @@ use super::log::scan::{Inventory, Scan};
 use super::log::settle::settle;
 use super::settings::Files;
 use super::site::{Site, read_pointer};
-use crate::rdb::{self, Parser, Record};
-use crate::sys::disk::{Cursor, Disk, File};
-use crate::value::Limits;
+use super::snapshot::verify;
+use crate::sys::disk::{Cursor, Disk};
 
 /// What a check found.
 #[derive(Debug)]
@@ -48,7 +47,8 @@ pub fn check(disk: Arc<dyn Disk>, files: Files, repair: bool) -> Result<Report> 
     site.check_log_is_here()?;
     let (base, snapshot) = site.base()?;
     let inventory = Inventory::take(&site.folder, &base)?;
-    let snapshot_keys = snapshot.map(|file| count_keys(&*file)).transpose();
+    let verified = snapshot.map(|file| verify(&mut Cursor::new(&*file, 0), usize::MAX));
+    let snapshot_keys = verified.transpose().map(|found| found.map(|found| found.keys));
     let path = site.files.snapshot_path();
     let snapshot_keys = snapshot_keys.map_err(|source| Error::Snapshot { path, source })?;
     let mut frames = 0;
@@ -74,19 +74,6 @@ pub fn check(disk: Arc<dyn Disk>, files: Files, repair: bool) -> Result<Report> 
         damage,
         copies,
     })
-}
-
-fn count_keys(file: &dyn File) -> rdb::Result<u64> {
-    let (mut source, limits) = (Cursor::new(file, 0), Limits::default());
-    let mut parser = Parser::new(&mut source, &limits)?;
-    let mut keys = 0;
-    loop {
-        match parser.next_record() {
-            Ok(Some(record)) => keys += u64::from(matches!(record, Record::Key { .. })),
-            Ok(None) => return Ok(keys),
-            Err(error) => return Err(error.at(parser.offset())),
-        }
-    }
 }
 
 /// Copies every segment that has lost bytes into a new directory, then drops those bytes.

@@ -61,11 +61,14 @@ fn set(call: &mut Call, session: &mut Session, out: &mut Reply) -> Result<()> {
     // The token keeps two of these apart.
     let before = call.server.config();
     let (mut after, mut changed) = (Config::clone(&before), Vec::<&Spec>::new());
+    let mut ignored = Vec::new();
     for (name, value) in call.args.pairs() {
         let name = shown(name);
         let value = str::from_utf8(value).map_err(|_| failure(&name, "argument must be UTF-8"))?;
         let Some(spec) = Spec::find(&name) else {
-            set_foreign(&name, value)?;
+            if is_ignored(&name, value)? {
+                ignored.push(name);
+            }
             continue;
         };
         let outcome = match spec.change {
@@ -95,23 +98,23 @@ fn set(call: &mut Call, session: &mut Session, out: &mut Reply) -> Result<()> {
         call.server.acl.require_password(&after.network.password);
     }
     call.server.set_config(after);
+    for name in ignored {
+        tracing::warn!("CONFIG SET {name} has no effect: it tunes a mechanism of Redis");
+    }
     out.ok();
     Ok(())
 }
 
-fn set_foreign(name: &str, value: &str) -> Result<()> {
+/// Judges a directive that is not an option.
+fn is_ignored(name: &str, value: &str) -> Result<bool> {
     match judge_foreign(&name.to_ascii_lowercase(), value) {
-        Some(Verdict::Holds) => {}
-        Some(Verdict::Ignored) => {
-            tracing::info!("Ignored CONFIG SET {name}: it has no meaning here")
-        }
-        Some(Verdict::Refused(reason)) => return Err(failure(name, &reason)),
-        None => {
-            let text = format!("Unknown option or number of arguments for CONFIG SET - '{name}'");
-            return Err(Error::invalid(text));
-        }
+        Some(Verdict::Holds) => Ok(false),
+        Some(Verdict::Ignored) => Ok(true),
+        Some(Verdict::Refused(reason)) => Err(failure(name, &reason)),
+        None => Err(Error::invalid(format!(
+            "Unknown option or number of arguments for CONFIG SET - '{name}'"
+        ))),
     }
-    Ok(())
 }
 
 fn rewrite(call: &mut Call, out: &mut Reply) -> Result<()> {

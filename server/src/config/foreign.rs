@@ -4,7 +4,7 @@
 //! accepted only with the value that describes what Evenkeel does.
 
 /// Tuning for mechanisms that Evenkeel lacks or runs by itself.
-const IGNORED: &str = "
+pub(super) const IGNORED: &str = "
     active-defrag-cycle-max active-defrag-cycle-min
     active-defrag-cycle-us active-defrag-ignore-bytes active-defrag-max-scan-fields
     active-defrag-threshold-lower active-defrag-threshold-upper active-expire-effort activedefrag
@@ -38,12 +38,10 @@ const IGNORED: &str = "
     oom-score-adj oom-score-adj-values prefetch-batch-max-size proc-title-template
     rdb-del-sync-files rdb-save-incremental-fsync rdb-version-check rdbchecksum rdma-bind
     rdma-completion-vector rdma-rx-size repl-disable-tcp-nodelay
-    repl-diskless-load repl-diskless-sync repl-diskless-sync-delay repl-diskless-sync-max-replicas
+    repl-diskless-sync repl-diskless-sync-delay repl-diskless-sync-max-replicas
     repl-mptcp
-    replica-full-sync-buffer-limit replica-ignore-maxmemory
-    replica-lazy-flush
-    sanitize-dump-payload set-proc-title shutdown-timeout
-    slave-ignore-maxmemory slave-lazy-flush
+    replica-full-sync-buffer-limit replica-lazy-flush
+    sanitize-dump-payload set-proc-title shutdown-timeout slave-lazy-flush
     slot-migration-max-failover-repl-bytes slowlog-entry-max-argc slowlog-entry-max-string-len
     stream-idmp-duration stream-idmp-maxsize supervised
     syslog-enabled syslog-facility syslog-ident
@@ -61,9 +59,11 @@ pub const FIXED: &[(&str, &str)] = &[
     ("propagation-error-behavior", "ignore"),
     ("rdma-port", "0"),
     ("replica-ignore-disk-write-errors", "no"),
+    ("replica-ignore-maxmemory", "yes"),
     ("replica-read-only", "yes"),
     ("shutdown-on-sigint", "default"),
     ("shutdown-on-sigterm", "default"),
+    ("slave-ignore-maxmemory", "yes"),
     ("slave-read-only", "yes"),
     ("socket-mark-id", "0"),
     ("tls-auth-clients-user", "off"),

@@ -1,5 +1,6 @@
 //! The tables of `docs/configuration.md`.
 
+use super::foreign::IGNORED;
 use super::options::GROUPS;
 use super::{Change, FIXED, Spec};
 
@@ -14,7 +15,8 @@ pub fn manual() -> String {
     text += "\n### Directives with one accepted value\n\n| Directive | Value |\n|---|---|\n";
     let fixed = FIXED.iter().filter(|(name, _)| Spec::find(name).is_none());
     text.extend(fixed.map(|(name, value)| format!("| `{name}` | {} |\n", code(value))));
-    text
+    let ignored = Vec::from_iter(IGNORED.split_whitespace().map(code));
+    text + "\n### Directives that are ignored\n\n" + &ignored.join(", ") + "\n"
 }
 
 fn row(spec: &Spec) -> String {

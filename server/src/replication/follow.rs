@@ -5,12 +5,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use evenkeel_engine::Aside;
+use evenkeel_engine::{Aside, Db, Error, rdb};
 
 use super::apply::Applier;
 use super::payload::Payload;
 use super::wire::Wire;
 use super::{Link, Phase, random_id, update_ban};
+use crate::config::options::replication::Landing;
 use crate::config::usable_memory_bytes;
 use crate::server::Server;
 
@@ -145,8 +146,7 @@ impl Primary<'_> {
             ["+FULLRESYNC", id, offset] if let Ok(offset @ 0..) = offset.parse::<i64>() => {
                 self.link.enter(Phase::Syncing);
                 let started = Instant::now();
-                let mut aside = self.receive()?;
-                self.install(&mut aside, Some((id, offset.cast_unsigned())))?;
+                self.receive(id, offset.cast_unsigned())?;
                 tracing::info!("A full sync took {:.3?}", started.elapsed());
                 Ok(())
             }
@@ -154,52 +154,74 @@ impl Primary<'_> {
         }
     }
 
-    fn receive(&mut self) -> Result<Aside, Fault> {
+    /// Takes the dump of history `id` at `offset`, and puts it in the place of the data.
+    fn receive(&mut self, id: &str, offset: u64) -> Result<(), Fault> {
         let (header, wire) = (self.line()?, *self.stream.get_ref());
-        let (server, link) = (self.server, self.link);
+        let (server, link, replication) = (self.server, self.link, &self.server.replication);
         let payload = Payload::new(&header, &mut self.stream);
         let mut payload = payload.ok_or_else(|| unexpected("PSYNC", &header))?;
-        // The new data is taken to be as large as the old.
-        if server.used_bytes() < usable_memory_bytes() / 3 {
-            let aside = load(server, link, &mut payload, wire)?;
+        let read = |source: &mut dyn Read, how: Reading| {
+            let told_at = Instant::now();
+            let mut source = Watched { source, link, wire, told_at, has_failed: false };
+            how(&server.db, &mut source).map_err(|error| match source.has_failed {
+                true => Fault::Link(io::Error::other(format!("the dump broke off: {error}"))),
+                false => Fault::Unusable(format!("its dump cannot be loaded: {error}")),
+            })
+        };
+        if !must_spool(server) {
+            let mut aside = read(&mut payload, Db::load_aside)?;
             io::copy(&mut payload, &mut io::sink())?;
-            return Ok(aside);
+            let _applying = replication.applying.lock();
+            link.check_wanted()?;
+            return install(server, &mut aside, id, offset);
         }
         let mut file = tempfile::tempfile_in(&server.config().persistence.dir)?;
         io::copy(&mut BufReader::with_capacity(SPOOL_BUFFER_BYTES, payload), &mut file)?;
         file.rewind()?;
-        self.install(&mut server.db.empty_aside(), None)?;
-        load(server, link, &mut file, wire)
-    }
-
-    /// Puts data in place, as that of a history at an offset, or else as a stopgap.
-    fn install(&self, aside: &mut Aside, history: Option<(&str, u64)>) -> Result<(), Fault> {
-        let replication = &self.server.replication;
+        let verified = read(&mut file, Db::verify_aside)?;
+        file.rewind()?;
+        // Held until the new data is in, so that a promotion never finds the server empty.
         let _applying = replication.applying.lock();
-        self.link.check_wanted()?;
-        let db = aside.header.aux(b"repl-stream-db");
-        let db = db.and_then(|text| str::from_utf8(text).ok()?.parse().ok());
-        if history.is_none() {
-            replication.is_loading.store(true, Relaxed);
-            update_ban(self.server);
-        }
-        let unusable = |error| Fault::Unusable(format!("its functions cannot be loaded: {error}"));
-        self.server.db.exchange(aside).map_err(unusable)?;
-        replication.is_loading.store(history.is_none(), Relaxed);
-        let mut state = replication.feed.lock();
-        let (id, offset) = history.map_or((random_id(), 0), |(id, offset)| (id.into(), offset));
-        state.begin(id, offset, history.is_some());
-        state.selected = db;
-        Ok(())
+        link.check_wanted()?;
+        set_loading(server, true);
+        let _vacancy = server.db.vacate(verified).map_err(|error| {
+            set_loading(server, false);
+            bad_functions(error)
+        })?;
+        replication.feed.lock().begin(random_id(), 0, false);
+        install(server, &mut read(&mut file, Db::load_aside)?, id, offset)
     }
 }
 
-fn load(server: &Server, link: &Link, source: &mut dyn Read, wire: &Wire) -> Result<Aside, Fault> {
-    let mut source = Watched { source, link, wire, told_at: Instant::now(), has_failed: false };
-    server.db.load_aside(&mut source).map_err(|error| match source.has_failed {
-        true => Fault::Link(io::Error::other(format!("the dump broke off: {error}"))),
-        false => Fault::Unusable(format!("its dump cannot be loaded: {error}")),
-    })
+type Reading = fn(&Db, &mut dyn Read) -> rdb::Result<Aside>;
+
+fn must_spool(server: &Server) -> bool {
+    match server.config().replication.landing {
+        // The new data is taken to be as large as the old.
+        Landing::ByRoom => server.used_bytes() >= usable_memory_bytes() / 3,
+        Landing::Memory => false,
+        Landing::Disk => true,
+    }
+}
+
+fn set_loading(server: &Server, is_loading: bool) {
+    server.replication.is_loading.store(is_loading, Relaxed);
+    update_ban(server);
+}
+
+fn bad_functions(error: Error) -> Fault {
+    Fault::Unusable(format!("its functions cannot be loaded: {error}"))
+}
+
+/// Puts data in place, as that of history `id` at `offset`. The caller holds `applying`.
+fn install(server: &Server, aside: &mut Aside, id: &str, offset: u64) -> Result<(), Fault> {
+    server.db.exchange(aside).map_err(bad_functions)?;
+    set_loading(server, false);
+    let db = aside.header.aux(b"repl-stream-db");
+    let mut state = server.replication.feed.lock();
+    state.begin(id.into(), offset, true);
+    state.selected = db.and_then(|text| str::from_utf8(text).ok()?.parse().ok());
+    Ok(())
 }
 
 /// Tells the primary now and then that its dump is still being loaded.

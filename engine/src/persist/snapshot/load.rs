@@ -41,6 +41,31 @@ pub fn load(
     Ok(Loaded { bytes: parser.offset(), unread: parser.unread().to_vec(), ..loaded })
 }
 
+/// Decodes a whole file, and stores no key.
+pub fn verify(source: &mut dyn Read, databases: usize) -> Result<Loaded> {
+    let (limits, mut loaded) = (Limits::default(), Loaded::default());
+    let mut parser = Parser::new(source, &limits)?;
+    loop {
+        match parser.next_record() {
+            Ok(Some(Record::Key { db, key, .. })) => {
+                check_database(db, key, databases)?;
+                loaded.keys += 1;
+            }
+            Ok(Some(record)) => loaded.header.note(record),
+            Ok(None) => return Ok(loaded),
+            Err(error) => return Err(error.at(parser.offset())),
+        }
+    }
+}
+
+#[inline]
+fn check_database(db: u64, key: &[u8], databases: usize) -> Result<()> {
+    if db < databases as u64 {
+        return Ok(());
+    }
+    Err(Error::Unsupported(format!("it with databases set to {databases}")).in_key(db, key))
+}
+
 /// Reads only as far as the first key.
 pub fn read_header(source: &mut dyn Read) -> Result<Header> {
     let (limits, mut header) = (Limits::default(), Header::default());
@@ -71,12 +96,9 @@ fn load_records(
     let mut claim = None;
     while let Some(record) = parser.next_record()? {
         match record {
-            Record::Key { db, key, .. } if db >= databases as u64 => {
-                let what = format!("it with databases set to {databases}");
-                return Err(Error::Unsupported(what).in_key(db, key));
-            }
             Record::Key { value: Decoded::Other(value), .. } if value.is_empty() => {}
             Record::Key { db, key, value, deadline_ms } => {
+                check_database(db, key, databases)?;
                 batch.add(db as usize, key, value, deadline_ms, shards)?;
                 loaded.keys += 1;
                 if let Some((_, keys, _)) =

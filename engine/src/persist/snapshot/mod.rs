@@ -16,7 +16,7 @@ use std::ops::DerefMut;
 
 pub use child::{Canceller, Child, fork};
 pub use collapse::Collapse;
-pub use load::{Loaded, load, read_header};
+pub use load::{Loaded, load, read_header, verify};
 
 use crate::rdb::Version;
 use crate::shard::Shard;

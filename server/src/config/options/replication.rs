@@ -3,11 +3,32 @@
 use std::fmt;
 
 use crate::config::spec::options;
-use crate::config::syntax::{Integer, Size, Syntax, Text, YesNo};
+use crate::config::syntax::{Choice, Integer, Size, Syntax, Text, YesNo};
 use crate::replication::apply;
 
 const COUNT: Integer = Integer(0, i32::MAX as i64);
 const POSITIVE: Integer = Integer(1, i32::MAX as i64);
+
+/// Where a primary's dump goes as it arrives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Landing {
+    /// To memory if there is room beside the old data, and else to the disk.
+    ByRoom,
+    /// Beside the old data.
+    Memory,
+    /// To a file, which is loaded in the place of the old data.
+    Disk,
+}
+
+/// Redis's and Valkey's other values all ask never to hold two copies in memory.
+const LANDING: Choice<Landing> = Choice(&[
+    ("auto", Landing::ByRoom),
+    ("swapdb", Landing::Memory),
+    ("disabled", Landing::Disk),
+    ("on-empty-db", Landing::Disk),
+    ("flushdb", Landing::Disk),
+    ("flush-before-load", Landing::Disk),
+]);
 
 options! { replication: Replication, "Replication";
     /// The primary to follow. While running, the command REPLICAOF changes it.
@@ -28,6 +49,8 @@ options! { replication: Replication, "Replication";
     "replica-announce-ip" | "slave-announce-ip" => announced_host: String = "", Text, Live;
     /// The port at which the primary lists this replica. 0 is `port`, or under TLS `tls-port`.
     "replica-announce-port" | "slave-announce-port" => announced_port: u16 = "0", Integer(0, 65535), Live;
+    /// With `swapdb`, a full sync is loaded beside the old data; with `auto`, if that takes under a third of the machine's memory. Otherwise it goes to `dir` first.
+    "repl-diskless-load" => landing: Landing = "auto", LANDING, Live;
     /// How much of the stream is kept, so that a replica can go on after a lost link.
     "repl-backlog-size" => backlog_bytes: u64 = "10mb", Size(16 << 10, i64::MAX), Applied(apply);
     /// Seconds without a replica after which a primary stops keeping the stream. 0 is never.
