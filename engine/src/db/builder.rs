@@ -67,6 +67,7 @@ pub struct Builder {
     seed: Option<u64>,
     setup: Option<Setup>,
     dir_to_create: Option<PathBuf>,
+    writes_through: bool,
 }
 
 impl Default for Builder {
@@ -80,6 +81,7 @@ impl Default for Builder {
             seed: None,
             setup: None,
             dir_to_create: None,
+            writes_through: false,
         }
     }
 }
@@ -147,6 +149,15 @@ impl Builder {
         Self { setup: Some(setup), dir_to_create: None, ..self }
     }
 
+    /// Has each call hand its own record to the kernel, which is several times faster than
+    /// waiting for the log's thread to do it.
+    ///
+    /// The price is that writes then wait whenever the disk stalls. In return, killing the process
+    /// during a stall loses nothing. [`Fsync::Always`] works this way in any case.
+    pub fn write_through(self) -> Self {
+        Self { writes_through: true, ..self }
+    }
+
     /// Where the time comes from.
     pub fn clock(self, clock: Arc<dyn Clock>) -> Self {
         Self { clock, ..self }
@@ -174,7 +185,17 @@ impl Builder {
 
     /// Opens the engine for a host that drives each shard's [`Worker`] on a thread of its own.
     pub fn open_hosted(self) -> Result<(Db, Vec<Worker>), OpenError> {
-        let Self { shards, databases, settings, rules, clock, seed, setup, dir_to_create } = self;
+        let Self {
+            shards,
+            databases,
+            settings,
+            rules,
+            clock,
+            seed,
+            setup,
+            dir_to_create,
+            writes_through,
+        } = self;
         let shards = shards.unwrap_or(1);
         if !(1..=MAX_SHARDS).contains(&shards) {
             return Err(OpenError::Shards(shards));
@@ -212,6 +233,9 @@ impl Builder {
         }
         if let Some(setup) = setup {
             db.start_persistence(setup)?;
+        }
+        if let Some(persistence) = db.persistence().filter(|_| writes_through) {
+            persistence.log().update(|writer| writer.write_through());
         }
         let transient = rules.iter().filter(|(_, rules)| !rules.persists);
         db.session(|session| {

@@ -7,7 +7,6 @@ use std::task::{Poll, Waker};
 use parking_lot::Mutex;
 
 use super::Db;
-use super::entered::Entered;
 use super::wait::block_on;
 use crate::error::{Error, Result};
 use crate::persist::{Purpose, Request};
@@ -58,10 +57,7 @@ impl Db {
 
     /// Like [`sync`](Self::sync), but yields.
     pub async fn sync_async(&self) -> Result<()> {
-        let sequence = {
-            let _entered = Entered::new(&self.shared)?;
-            self.start_session(|session| session.seal()).0
-        };
+        let sequence = self.run_session(|session| session.seal())?;
         let Some(persistence) = self.persistence() else { return Ok(()) };
         if called_back(|then| persistence.log().when_synced(sequence, then)).await == Some(true) {
             return Ok(());

@@ -92,9 +92,7 @@ impl Db {
     /// # Panics
     /// Inside a closure of this engine, where it would otherwise wait for ever.
     pub fn session<R>(&self, run: impl FnOnce(&mut Session<'_>) -> R) -> R {
-        let _entered =
-            entered::Entered::new(&self.shared).unwrap_or_else(|error| panic!("{error}"));
-        self.start_session(run).0
+        self.run_session(run).unwrap_or_else(|error| panic!("{error}"))
     }
 
     /// A worker that owns no shard, for a thread that only sends commands.

@@ -9,6 +9,7 @@ use super::wait::block_on;
 use crate::commands::spec::{Command, Flag, Group};
 use crate::error::Result;
 use crate::exec::{Admission, Session, Shared};
+use crate::persist::Persistence;
 use crate::shard::Keyspace;
 use crate::tx::Tx;
 
@@ -65,6 +66,8 @@ impl Intent {
 }
 
 /// A result that the caller may see once the log has released a sequence. Zero is at once.
+///
+/// The log has not been told to write that sequence: whoever waits for it sees to that.
 pub type Gated<R> = (R, u64);
 
 /// Tells the log that the thread has let go of everything, even in a panic.
@@ -137,14 +140,25 @@ impl Db {
         Entered::new(&self.shared)?;
         self.admitted(intent).await?;
         let (result, gate) = Entered::new(&self.shared).map(|_entered| start())?;
+        drop(Submit(&self.shared));
         self.released(gate).await;
         Ok(result)
     }
 
     pub(super) fn start_session<R>(&self, run: impl FnOnce(&mut Session<'_>) -> R) -> Gated<R> {
-        let _submit = Submit(&self.shared);
+        let submit = Submit(&self.shared);
         let mut session = Session::open(&self.shared, false);
-        (run(&mut session), session.finish())
+        let (result, gate) = (run(&mut session), session.finish());
+        if gate != 0 {
+            std::mem::forget(submit);
+        }
+        (result, gate)
+    }
+
+    /// A session whose effects nobody waits for.
+    pub(super) fn run_session<R>(&self, run: impl FnOnce(&mut Session<'_>) -> R) -> Result<R> {
+        let (_entered, _submit) = (Entered::new(&self.shared)?, Submit(&self.shared));
+        Ok(run(&mut Session::open(&self.shared, false)))
     }
 
     #[inline(never)]
@@ -182,7 +196,7 @@ impl Db {
     }
 
     #[inline(always)]
-    fn pass<R>(&self, (result, gate): Gated<R>) -> R {
+    pub(super) fn pass<R>(&self, (result, gate): Gated<R>) -> R {
         if gate != 0 {
             self.wait_for(gate);
         }
@@ -194,13 +208,15 @@ impl Db {
         /// A write to the kernel takes less time than parking and being woken.
         const YIELDS: usize = 64;
         let Some(journal) = self.shared.journal() else { return };
-        for _ in 0..if journal.reads_wait() { 0 } else { YIELDS } {
-            if journal.released() >= gate {
-                return;
-            }
-            std::thread::yield_now();
+        let is_open = || journal.released() >= gate;
+        let log = self.persistence().map(Persistence::log);
+        if is_open() || !log.is_some_and(|log| log.work_for(gate, || log.now())) {
+            journal.submit();
+            (0..YIELDS).take_while(|_| !is_open()).for_each(|_| std::thread::yield_now());
         }
-        block_on(self.released(gate));
+        if !is_open() {
+            block_on(self.released(gate));
+        }
     }
 }
 

@@ -28,6 +28,11 @@ pub const RETRY: Duration = Duration::from_millis(100);
 pub const MIN_ROOM_BYTES: u64 = 256 << 10;
 /// The room kept ahead grows with the frames, up to this.
 pub const MAX_ROOM_BYTES: u64 = 16 << 20;
+/// Under `always`, this much is filled with zeros ahead of short frames. A sync that only overwrites
+/// has no metadata to commit, which saves a trip to the disk.
+pub const ZEROS_BYTES: u64 = MIN_ROOM_BYTES;
+/// For longer frames than this, writing every byte twice would cost more than it saves.
+pub const SHORT_FRAME_BYTES: u64 = 16 << 10;
 
 /// Waits that timed out stay queued while the disk is stuck. Beyond this many, the oldest gives up.
 pub const MAX_DURABILITY_WAITS: usize = 1 << 16;

@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::task::{Wake, Waker};
 use std::thread::{self, JoinHandle, Thread};
-use std::time::Instant;
 
 use super::keeper::Keeper;
 use super::log::Log;
@@ -38,14 +37,15 @@ impl Threads {
         folder: Folder,
         io_uring: bool,
     ) -> io::Result<Self> {
-        let (origin, has_ended) = (Instant::now(), Arc::new(AtomicBool::new(false)));
+        let has_ended = Arc::new(AtomicBool::new(false));
         let driver_task = Arc::new(OnceLock::new());
         let (queue, uses_io_uring) = open_queue(io_uring)?;
 
         let (mut driver, task) = (Driver::new(log.clone(), folder, queue), driver_task.clone());
+        let timer = log.clone();
         let driver = spawn("log-writer", move || {
             task.get_or_init(Task::current);
-            while driver.step(origin.elapsed()) {}
+            while driver.step(timer.now()) {}
         })?;
 
         let (watched, ended) = (log.clone(), has_ended.clone());
@@ -54,15 +54,16 @@ impl Threads {
             let lacks_cpu =
                 || driver_task.get().and_then(Option::as_ref).is_some_and(Task::is_runnable);
             while !ended.load(Relaxed) {
-                match watchdog.step(&watched, origin.elapsed(), &waker, lacks_cpu) {
+                match watchdog.step(&watched, watched.now(), &waker, lacks_cpu) {
                     Some(timeout) => thread::park_timeout(timeout),
                     None => thread::park(),
                 }
             }
         })?;
 
+        let timer = log.clone();
         let keeper = spawn("snapshots", move || {
-            while let Some(timeout) = keeper.step(origin.elapsed()) {
+            while let Some(timeout) = keeper.step(timer.now()) {
                 thread::park_timeout(timeout);
             }
         })?;

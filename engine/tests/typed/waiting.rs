@@ -7,7 +7,7 @@ use std::task::{Context, Poll, Wake};
 use std::thread;
 use std::time::Duration;
 
-use evenkeel_engine::{Error, Fsync, Set, StreamId};
+use evenkeel_engine::{Db, Error, Fsync, Set, StreamId, Transaction};
 
 use crate::{HOUR, after_crash, eventually, in_memory, on_disk};
 
@@ -71,6 +71,55 @@ fn a_wait_that_ends_leaves_nothing_behind_and_loses_nothing() {
 
     db.set("q", "").unwrap();
     assert_eq!(db.blpop("q", HOUR), Err(Error::WrongType));
+}
+
+#[test]
+fn waiters_are_served_in_the_order_of_their_arrival() {
+    let (db, task) = (in_memory(), Arc::<Task>::default());
+    let mut pops = [(); 4].map(|()| Box::pin(db.blpop_async("q")));
+    assert!(pops.iter_mut().all(|pop| task.poll(pop.as_mut()).is_pending()));
+    let [first, second, third, mut fourth] = pops;
+    db.call(["RPUSH", "q", "a", "b", "c"]).unwrap();
+    assert_eq!((db.lpop("q"), db.blpop("q", Duration::ZERO)), (Ok(None), Ok(None)));
+    assert_eq!([finish(third).unwrap(), finish(first).unwrap()], [b"c", b"a"]);
+    assert!(task.poll(fourth.as_mut()).is_pending());
+    drop(second);
+    assert_eq!(finish(fourth).unwrap(), b"b", "what one gives up goes to the next");
+}
+
+#[test]
+fn a_served_pop_that_is_dropped_puts_its_member_back_even_inside_a_closure() {
+    let (db, task) = (in_memory(), Arc::<Task>::default());
+    for score in [0.1, f64::NEG_INFINITY] {
+        let mut pop = Box::pin(db.bzpopmin_async("z"));
+        assert!(task.poll(pop.as_mut()).is_pending());
+        db.zadd("z", "m", score).unwrap();
+        let drop_inside = |tx: &Transaction<'_>| {
+            drop(pop);
+            tx.zcard("z")
+        };
+        assert_eq!(db.atomically(drop_inside), Ok(0));
+        assert_eq!(db.bzpopmin("z", HOUR), Ok(Some((b"m".to_vec(), score))));
+    }
+}
+
+#[test]
+fn writes_that_callers_log_themselves_are_there_when_they_return() {
+    for fsync in [Fsync::Always, Fsync::EverySecond, Fsync::No] {
+        let dir = tempfile::tempdir().unwrap();
+        let db = Db::builder().write_through().persist(dir.path(), fsync).open().unwrap();
+        // Long enough that the log must reserve more room several times.
+        let key = "k".repeat(2000);
+        let plain = || (0..200).for_each(|_| _ = db.incr_by(&key, 1).unwrap());
+        thread::scope(|scope| {
+            (0..3).for_each(|_| _ = scope.spawn(plain));
+            (0..20).for_each(|_| _ = finish(db.atomically_async(|tx| tx.incr_by(&key, 1))));
+        });
+        assert_eq!(after_crash(dir.path()).0.get(&key).unwrap().unwrap(), b"620");
+        db.set("last", "").unwrap();
+        let unsynced_bytes = || db.persistence().unwrap().status().log.unsynced_bytes;
+        eventually("the policy's sync", || fsync == Fsync::No || unsynced_bytes() == 0);
+    }
 }
 
 #[test]

@@ -61,6 +61,9 @@ impl Process {
             (policy.clone(), disk, rng.random_range(30..600));
         let (opening, store) = db.recover(setup, rng.random())?;
         let (persistence, keeper, folder) = opening.into_parts(store, db.shared.clock.clone());
+        if rng.random_bool(0.3) {
+            persistence.log().update(|writer| writer.write_through());
+        }
         let driver =
             Driver::new(persistence.log().clone(), folder, Box::new(SimQueue::new(rng.random())));
         Ok(Self {
@@ -103,7 +106,8 @@ impl Process {
         match self.rng.random_range(0..100) {
             0..22 => self.write(history),
             22..34 => self.deliver(history),
-            34..76 => _ = self.driver.step(self.now),
+            34..68 => _ = self.driver.step(self.now),
+            68..76 => self.work_as_caller(),
             76..86 => _ = self.keeper.step(self.now),
             86..95 => self.pass_time(),
             95..97 => self.ask_for_sync(history.commands()),
@@ -179,6 +183,11 @@ impl Process {
                 self.acknowledged = self.acknowledged.max(commands);
             }
         });
+    }
+
+    fn work_as_caller(&self) {
+        let log = self.persistence.log();
+        log.work_for(log.inspect(|writer| writer.merged()), || self.now);
     }
 
     fn pass_time(&mut self) {

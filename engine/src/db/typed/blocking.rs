@@ -1,4 +1,4 @@
-//! Waiting for a list, a sorted set or a stream to have something.
+//! Waiting for a key to change, in order to look at it again.
 
 use std::future::poll_fn;
 use std::task::Poll;
@@ -16,7 +16,6 @@ use crate::value::Kind;
 pub(super) struct Want<'a, F> {
     pub key: &'a [u8],
     pub kind: Kind,
-    pub intent: Intent,
     pub attempt: F,
 }
 
@@ -34,35 +33,12 @@ impl Drop for Waiting<'_> {
     fn drop(&mut self) {
         // Dropped inside a closure of the engine, it stays until its key next changes.
         if let Ok(_entered) = Entered::new(&self.0.shared) {
-            self.1.cancel(&self.0.shared);
+            self.1.leave(&self.0.shared);
         }
     }
 }
 
 impl Db {
-    /// Removes and returns the first element of a list, waiting up to `timeout` for one.
-    ///
-    /// ```
-    /// # let db = evenkeel_engine::Db::builder().open()?;
-    /// use std::time::Duration;
-    ///
-    /// let producer = db.clone();
-    /// std::thread::spawn(move || producer.rpush("jobs", "resize"));
-    /// assert_eq!(db.blpop("jobs", Duration::MAX)?.unwrap(), b"resize");
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    pub fn blpop(&self, key: impl AsRef<[u8]>, timeout: Duration) -> Result<Option<Vec<u8>>> {
-        self.wait_up_to(timeout, first_element(key.as_ref()))
-    }
-
-    /// Like [`blpop`](Self::blpop), but yields, and leaves any timeout to the runtime.
-    ///
-    /// Nothing is taken while it waits for an element, so dropping it then loses none. With a log
-    /// it also yields once after the pop, and dropping it at that point loses the element.
-    pub async fn blpop_async(&self, key: impl AsRef<[u8]>) -> Result<Vec<u8>> {
-        self.wait_async(first_element(key.as_ref())).await
-    }
-
     pub(super) fn wait_up_to<T>(
         &self,
         timeout: Duration,
@@ -70,7 +46,6 @@ impl Db {
     ) -> Result<Option<T>> {
         let deadline = Instant::now().checked_add(timeout);
         loop {
-            // The timeout does not cut an attempt short, as that would lose what it took.
             let waiting = match block_on(self.attempt(&want))? {
                 Ok(found) => return Ok(Some(found)),
                 Err(waiting) => waiting,
@@ -106,11 +81,6 @@ impl Db {
                 }))
             })
         };
-        self.gated_async(want.intent, start).await?
+        self.gated_async(READ, start).await?
     }
-}
-
-fn first_element(key: &[u8]) -> Want<'_, impl Fn(&Transaction<'_>) -> Result<Option<Vec<u8>>>> {
-    let attempt = move |tx: &Transaction<'_>| tx.lpop(key);
-    Want { key, kind: Kind::List, intent: WRITE, attempt }
 }

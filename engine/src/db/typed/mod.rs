@@ -11,6 +11,7 @@ mod fill;
 mod hashes;
 mod keys;
 mod lists;
+mod pops;
 mod sets;
 mod sorted_sets;
 mod streams;

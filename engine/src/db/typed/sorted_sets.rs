@@ -2,10 +2,7 @@
 
 use std::ops::{Bound, RangeBounds};
 
-use super::blocking::Want;
 use super::prelude::*;
-use crate::db::Transaction;
-use crate::value::Kind;
 
 /// A member of a sorted set, and its score.
 pub type Scored = (Vec<u8>, f64);
@@ -129,20 +126,3 @@ typed!(
         }
     }
 );
-
-impl Db {
-    /// Like [`zpopmin`](Self::zpopmin), but waits up to `timeout` for a member.
-    pub fn bzpopmin(&self, key: impl AsRef<[u8]>, timeout: Duration) -> Result<Option<Scored>> {
-        self.wait_up_to(timeout, lowest(key.as_ref()))
-    }
-
-    /// Like [`bzpopmin`](Self::bzpopmin), but yields as [`blpop_async`](Self::blpop_async) does.
-    pub async fn bzpopmin_async(&self, key: impl AsRef<[u8]>) -> Result<Scored> {
-        self.wait_async(lowest(key.as_ref())).await
-    }
-}
-
-fn lowest(key: &[u8]) -> Want<'_, impl Fn(&Transaction<'_>) -> Result<Option<Scored>>> {
-    let attempt = move |tx: &Transaction<'_>| tx.zpopmin(key);
-    Want { key, kind: Kind::SortedSet, intent: WRITE, attempt }
-}

@@ -146,5 +146,5 @@ fn following(
         let entries = tx.xrange(key, (Bound::Excluded(after), Bound::Unbounded), most)?;
         Ok(Some(entries).filter(|entries| most == 0 || !entries.is_empty()))
     };
-    Want { key, kind: Kind::Stream, intent: READ, attempt }
+    Want { key, kind: Kind::Stream, attempt }
 }

@@ -1,24 +1,28 @@
 //! Carries out what the writer decides, on a disk and a queue.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::Log;
 use super::folder::Folder;
-use super::format::SegmentHeader;
-use super::writer::{SyncOp, WriteOp};
+use super::format::{Place, SegmentHeader};
+use super::writer::WriteOp;
+use crate::persist::limits::IDLE;
 use crate::sys::disk::File;
 use crate::sys::queue::{Done, Queue};
+
+/// The page cache keeps a longer write as one unit, which makes each small change to it slower.
+static ZEROS: [u8; 64 << 10] = [0; _];
 
 /// The log's hands. One thread calls [`Driver::step`] over and over.
 pub struct Driver {
     log: Arc<Log>,
     folder: Folder,
     queue: Box<dyn Queue>,
-    segments: BTreeMap<u64, Arc<dyn File>>,
-    directory: Option<Arc<dyn File>>,
+    /// The segment that it created last, which takes the writes.
+    newest: Option<(u64, Arc<dyn File>)>,
+    is_writing: bool,
     done: Option<Done>,
 }
 
@@ -26,7 +30,7 @@ impl Driver {
     /// A driver that the log wakes when it has work.
     pub fn new(log: Arc<Log>, folder: Folder, queue: Box<dyn Queue>) -> Self {
         log.state.lock().driver = queue.waker();
-        Self { log, folder, queue, segments: BTreeMap::new(), directory: None, done: None }
+        Self { log, folder, queue, newest: None, is_writing: false, done: None }
     }
 
     /// Reports what has finished, starts what is due, and waits. False once the log is closed.
@@ -35,29 +39,36 @@ impl Driver {
         let writer = &mut state.writer;
         writer.tick(now);
         match self.done.take() {
-            Some(Done::Write(frame, result)) => writer.finish_write(frame, result),
+            Some(Done::Write(frame, result)) => {
+                writer.finish_write(frame, result);
+                self.is_writing = false;
+            }
             Some(Done::Sync(result)) => writer.finish_sync(result),
             None => {}
         }
-        let (write, sync, timeout) =
-            (writer.poll_write(), writer.poll_sync(), writer.poll_timeout());
+        let (write, sync, due_at) = (writer.poll_write(), writer.poll_sync(), writer.due_at());
         let (oldest_open, is_closed) = (writer.oldest_open_segment(), writer.is_closed());
+        let end = writer.settled_end().filter(|_| is_closed);
+        self.is_writing |= write.is_some();
+        state.is_driver_owed = !self.is_writing && state.writer.has_frames_in_line();
+        // Looking again by itself spares a busy caller the cost of waking it after each write.
+        let look_at = (state.busy_callers > 0).then_some(now + IDLE);
+        state.driver_due_at = due_at.into_iter().chain(look_at).min();
+        let timeout = state.driver_due_at.map(|due_at| due_at.saturating_sub(now));
+        let sync = sync.map(|sync| state.files.to_sync(sync));
+        let unused = state.files.take_older(oldest_open);
         // The end of a write brings the driver back anyway.
-        state.is_driver_awake = state.writer.is_writing();
+        state.is_driver_awake = self.is_writing;
         self.log.publish(state, false);
 
-        match sync {
-            Some(SyncOp::Segment(number)) => self.queue.sync(self.segments[&number].clone()),
-            Some(SyncOp::Directory) => {
-                self.queue.sync(self.directory.clone().expect("opened with the first segment"));
-            }
-            None => {}
-        }
+        sync.into_iter().for_each(|file| self.queue.sync(file));
         if is_closed {
+            end.into_iter().for_each(|end| self.trim(end));
             return false;
         }
         self.done = write.and_then(|write| self.start(write));
-        self.segments.retain(|number, _| *number >= oldest_open);
+        self.newest.take_if(|(number, _)| *number < oldest_open);
+        drop(unused);
         if self.done.is_none() {
             self.done = self.queue.wait(timeout);
         }
@@ -67,27 +78,39 @@ impl Driver {
     fn start(&mut self, write: WriteOp) -> Option<Done> {
         let result = match write {
             WriteOp::Create(header) => self.create(header),
-            WriteOp::Reserve { at, length_bytes } => {
-                self.segments[&at.segment].reserve(at.offset, length_bytes)
-            }
-            WriteOp::Append { segment, offset, synced, mut frame } => {
-                segment.seal_frame(&mut frame, offset, synced);
-                self.queue.write(self.segments[&segment.number].clone(), frame, offset);
+            WriteOp::Reserve { at, length_bytes } => self.newest().reserve(at.offset, length_bytes),
+            WriteOp::Zero(range) => range.clone().step_by(ZEROS.len()).try_for_each(|offset| {
+                let length = ZEROS.len().min((range.end - offset) as usize);
+                self.newest().write_at(&ZEROS[..length], offset)
+            }),
+            WriteOp::Append(append) => {
+                let (frame, offset) = append.seal();
+                self.queue.write(self.newest().clone(), frame, offset);
                 return None;
             }
         };
         Some(Done::Write(Vec::new(), result))
     }
 
-    fn create(&mut self, header: SegmentHeader) -> io::Result<()> {
-        if let Some(previous) = self.segments.get(&(header.number - 1)) {
-            // This only gives back reserved room, which a full disk needs for the new file.
-            let _ = previous.truncate(header.previous_bytes);
+    fn newest(&self) -> &Arc<dyn File> {
+        &self.newest.as_ref().expect("a segment is created first").1
+    }
+
+    /// Gives back the room after a segment's last frame. If that fails, it is read as a torn tail.
+    fn trim(&self, end: Place) {
+        if let Some((_, file)) = self.newest.as_ref().filter(|(number, _)| *number == end.segment) {
+            let _ = file.truncate(end.offset);
         }
-        self.directory = Some(self.folder.disk.open(&self.folder.path)?);
+    }
+
+    fn create(&mut self, header: SegmentHeader) -> io::Result<()> {
+        // A full disk needs that room for the new file.
+        self.trim(Place { segment: header.number - 1, offset: header.previous_bytes });
+        let directory = self.folder.disk.open(&self.folder.path)?;
         let file = self.folder.disk.create(&self.folder.segment(header.number))?;
         file.write_at(&header.encode(), 0)?;
-        self.segments.insert(header.number, file);
+        let _replaced = self.log.state.lock().files.add(header.number, file.clone(), directory);
+        self.newest = Some((header.number, file));
         Ok(())
     }
 }

@@ -1,6 +1,8 @@
 //! The ordered log: shards append, a driver writes and syncs, and replies wait for it.
 
+mod caller;
 pub mod driver;
+mod files;
 pub mod folder;
 pub mod format;
 mod journal;
@@ -14,10 +16,11 @@ pub mod watchdog;
 pub mod writer;
 
 use std::collections::VecDeque;
-use std::sync::atomic::Ordering::Release;
+use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 use std::sync::{Arc, OnceLock};
 use std::task::Waker;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
@@ -25,6 +28,7 @@ use smallvec::SmallVec;
 use super::Verdict;
 use super::limits::MAX_DURABILITY_WAITS;
 use crate::exec::Tap;
+use files::OpenFiles;
 use writer::Writer;
 
 /// Called with whether the sequence became durable. It need not if the log was turned off,
@@ -42,6 +46,7 @@ pub struct Gate {
 
 struct State {
     writer: Writer,
+    files: OpenFiles,
     gate: Gate,
     sleepers: Vec<Waker>,
     /// In the order of their sequences.
@@ -50,6 +55,12 @@ struct State {
     sync_waits: Vec<(u64, OnDurable)>,
     driver: Waker,
     is_driver_awake: bool,
+    /// When the driver will look again by itself.
+    driver_due_at: Option<Duration>,
+    /// It found frames waiting behind a caller's write, and must be woken after that.
+    is_driver_owed: bool,
+    /// How many callers are writing or syncing.
+    busy_callers: usize,
     /// Set while the watchdog sleeps.
     watchdog: Option<Waker>,
     keeper: Waker,
@@ -73,9 +84,11 @@ pub struct Log {
     released: AtomicU64,
     admission: AtomicU8,
     is_strict: AtomicBool,
+    is_left_to_callers: AtomicBool,
     /// Records wait that the driver has not been woken for.
     is_unsubmitted: AtomicBool,
     tap: OnceLock<Arc<dyn Tap>>,
+    origin: Instant,
 }
 
 impl Log {
@@ -83,21 +96,39 @@ impl Log {
     pub fn new(writer: Writer) -> Self {
         let state = State {
             writer,
+            files: OpenFiles::default(),
             gate: Gate::default(),
             sleepers: Vec::new(),
             durability_waits: VecDeque::new(),
             sync_waits: Vec::new(),
             driver: Waker::noop().clone(),
             is_driver_awake: false,
+            driver_due_at: None,
+            is_driver_owed: false,
+            busy_callers: 0,
             watchdog: None,
             keeper: Waker::noop().clone(),
             news: (None, false),
         };
-        let (released, admission, is_strict, is_unsubmitted, tap) = Default::default();
-        let log =
-            Self { state: Mutex::new(state), released, admission, is_strict, is_unsubmitted, tap };
+        let (released, admission, is_strict, is_left_to_callers, is_unsubmitted, tap) =
+            Default::default();
+        let log = Self {
+            state: Mutex::new(state),
+            released,
+            admission,
+            is_strict,
+            is_left_to_callers,
+            is_unsubmitted,
+            tap,
+            origin: Instant::now(),
+        };
         log.update(|_| ());
         log
+    }
+
+    /// The time that real threads tell it.
+    pub fn now(&self) -> Duration {
+        self.origin.elapsed()
     }
 
     /// Shows `tap` every sequence from now on. Only the first one counts.
@@ -162,8 +193,12 @@ impl Log {
     /// Shows the state to the shards, unlocks it, and only then wakes anybody.
     fn publish(&self, mut state: MutexGuard<'_, State>, has_work: bool) {
         let (released, admission) = (state.writer.released(), state.admission());
-        let was_released = self.released.fetch_max(released, Release);
-        let was_admitted = self.admission.swap(admission as u8, Release);
+        // Only the lock's holder stores these.
+        let (was_released, was_admitted) =
+            (self.released.load(Relaxed), self.admission.load(Relaxed));
+        self.released.store(released.max(was_released), Release);
+        self.admission.store(admission as u8, Release);
+        self.is_left_to_callers.store(state.writer.is_left_to_callers(), Release);
         self.is_strict.store(state.writer.is_strict(), Release);
 
         let has_moved = released > was_released || admission as u8 != was_admitted;

@@ -15,15 +15,15 @@ use std::time::Duration;
 use super::format::Place;
 use super::merge::Merge;
 use crate::persist::Fsync;
-use crate::persist::limits::{EARLY_SYNC_BYTES, IDLE, STALL, SYNC_INTERVAL};
+use crate::persist::limits::{EARLY_SYNC_BYTES, IDLE, STALL, SYNC_INTERVAL, ZEROS_BYTES};
 use crate::persist::link::Link;
 pub use chain::{Chain, Segment};
 use progress::Backlog;
 pub use progress::LogStatus;
 pub use syncs::SyncOp;
 use syncs::Syncs;
-pub use writes::WriteOp;
-use writes::Writes;
+pub use writes::{Append, WriteOp};
+use writes::{Task, Writes};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
@@ -56,6 +56,8 @@ pub struct Writer {
     /// Records are written that no later frame calls synced.
     is_in_doubt: bool,
     is_closing: bool,
+    /// No reply goes ahead of the kernel, however long that takes.
+    writes_through: bool,
     is_stalled: bool,
     stalls: u64,
     pub(super) tap: Option<std::sync::Arc<dyn crate::exec::Tap>>,
@@ -81,6 +83,7 @@ impl Writer {
             wanted_sequence: 0,
             is_in_doubt: false,
             is_closing: false,
+            writes_through: false,
             is_stalled: false,
             stalls: 0,
             tap: None,
@@ -108,6 +111,11 @@ impl Writer {
     /// Changes when the log is synced.
     pub fn set_fsync(&mut self, fsync: Fsync) {
         self.fsync = fsync;
+    }
+
+    /// Makes replies wait out a stalled disk from now on, under every policy.
+    pub fn write_through(&mut self) {
+        self.writes_through = true;
     }
 
     /// Syncs as soon as `sequence` is written, whatever the policy.
@@ -189,8 +197,23 @@ impl Writer {
             self.writes.push_empty();
             self.is_in_doubt = false;
         }
+        self.poll_task(|_| true)
+    }
+
+    /// The next write to start, only if that is a frame.
+    pub fn poll_append(&mut self) -> Option<Append> {
+        match self.poll_task(|task| *task == Task::Append)? {
+            WriteOp::Append(append) => Some(append),
+            _ => unreachable!("no other task is started"),
+        }
+    }
+
+    fn poll_task(&mut self, accepts: impl FnOnce(&Task) -> bool) -> Option<WriteOp> {
         let wants_room = self.mode != Mode::Off && !self.is_closing;
-        self.writes.poll(&mut self.chain, self.syncs.synced, wants_room, self.now)
+        let zeros_bytes = if self.is_strict() { ZEROS_BYTES.min(self.segment_bytes) } else { 0 };
+        let task =
+            self.writes.plan(&self.chain, wants_room, zeros_bytes, self.now).filter(accepts)?;
+        self.writes.start(task, &mut self.chain, self.syncs.synced, self.now)
     }
 
     /// Ends the write that was started, giving back its frame if it had one.
@@ -217,15 +240,18 @@ impl Writer {
         self.syncs.finish(result, self.now);
     }
 
-    /// How long nothing will be due, if no input comes.
-    pub fn poll_timeout(&self) -> Option<Duration> {
-        let deadlines = [self.sync_due_at(), self.doubt_ends_at(), self.writes.retry_at()];
-        Some(deadlines.into_iter().flatten().min()?.saturating_sub(self.now))
+    /// When something other than a waiting frame is next due, if no input comes.
+    pub fn due_at(&self) -> Option<Duration> {
+        let next_step = self.syncs.is_between_steps().then_some(self.now);
+        let deadlines =
+            [next_step, self.sync_due_at(), self.doubt_ends_at(), self.writes.retry_at()];
+        deadlines.into_iter().flatten().min()
     }
 
     /// When the running write will have taken long enough to be a stall.
     pub fn stall_due_at(&self) -> Option<Duration> {
-        self.writes.running_since().filter(|_| !self.is_stalled).map(|since| since + STALL)
+        let may_stall = !self.is_stalled && !self.writes_through;
+        self.writes.running_since().filter(|_| may_stall).map(|since| since + STALL)
     }
 
     /// Lets replies go out ahead of the disk, if the write that was due then still runs.
@@ -241,6 +267,11 @@ impl Writer {
         let is_synced = self.writes.written <= self.syncs.synced && !self.has_doubt();
         let is_finished = is_synced && self.writes.is_drained(&self.chain);
         self.is_closing && (is_finished || self.writes.is_stuck() || self.is_broken())
+    }
+
+    /// Where the log ends, if no frame is waiting or half written.
+    pub fn settled_end(&self) -> Option<Place> {
+        self.writes.is_drained(&self.chain).then_some(self.writes.written)
     }
 
     fn sync_due_at(&self) -> Option<Duration> {

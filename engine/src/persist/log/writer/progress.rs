@@ -72,6 +72,21 @@ impl Writer {
         self.mode == Mode::On && self.fsync == Fsync::Always
     }
 
+    /// Whether replies wait for the disk however slow it is, so that a caller may as well do the work.
+    pub fn is_left_to_callers(&self) -> bool {
+        self.is_strict() || (self.mode == Mode::On && self.writes_through)
+    }
+
+    /// Whether the kernel has all up to `sequence`.
+    pub fn is_written(&self, sequence: u64) -> bool {
+        self.last_before(self.unwritten()) >= sequence
+    }
+
+    /// Whether frames wait behind a running write.
+    pub fn has_frames_in_line(&self) -> bool {
+        self.is_writing() && self.writes.queued_frames() > 1
+    }
+
     /// Whether time passing can change what clients may do.
     pub fn is_busy(&self) -> bool {
         self.has_unwritten() || self.is_writing() || self.is_syncing()

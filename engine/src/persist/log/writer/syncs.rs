@@ -62,6 +62,10 @@ impl Syncs {
         self.round.is_none() && self.breakage.is_none()
     }
 
+    pub fn is_between_steps(&self) -> bool {
+        self.round.as_ref().is_some_and(|round| !round.is_running)
+    }
+
     /// Whether a segment has been created since the last round.
     pub fn has_new_segment(&self, written: Place) -> bool {
         written.offset > 0 && self.synced <= Place::before(written.segment)

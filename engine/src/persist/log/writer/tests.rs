@@ -15,7 +15,7 @@ fn writer(fsync: Fsync) -> Writer {
 
 fn finish(writer: &mut Writer, write: WriteOp, result: io::Result<()>) {
     match write {
-        WriteOp::Append { frame, .. } => writer.finish_write(frame, result),
+        WriteOp::Append(append) => writer.finish_write(append.frame, result),
         _ => writer.finish_write(Vec::new(), result),
     }
 }
@@ -37,7 +37,7 @@ fn everysec_releases_on_write_and_syncs_a_second_later() {
     assert_eq!(writer.released(), 0);
     write_all(&mut writer);
     assert_eq!((writer.released(), writer.durable()), (1, 0));
-    assert_eq!((writer.poll_sync(), writer.poll_timeout()), (None, Some(SYNC_INTERVAL)));
+    assert_eq!((writer.poll_sync(), writer.due_at()), (None, Some(SYNC_INTERVAL)));
     writer.tick(SYNC_INTERVAL);
     assert_eq!(sync_all(&mut writer), [SyncOp::Segment(1)]);
     assert_eq!(writer.durable(), 1);
@@ -70,6 +70,19 @@ fn a_stall_frees_replies_except_under_always() {
         finish(&mut writer, write, Ok(()));
         writer.append(3, 1, b"c");
         assert!(writer.released() < 3, "replies wait again once the disk moves");
+    }
+}
+
+#[test]
+fn callers_do_the_work_only_where_replies_wait_out_a_stall() {
+    assert!(writer(Fsync::Always).is_left_to_callers());
+    for fsync in [Fsync::EverySecond, Fsync::No] {
+        let mut writer = writer(fsync);
+        assert!(!writer.is_left_to_callers());
+        writer.write_through();
+        writer.append(1, 1, b"a");
+        assert!(writer.is_left_to_callers() && writer.poll_append().is_some());
+        assert_eq!((writer.stall_due_at(), writer.released()), (None, 0));
     }
 }
 
@@ -130,6 +143,27 @@ fn only_a_snapshot_makes_up_for_a_failed_sync() {
 }
 
 #[test]
+fn only_short_frames_that_are_each_synced_get_zeros_ahead() {
+    let zeros = |fsync, frame_bytes: usize, frames| {
+        let (mut writer, mut ranges) = (writer(fsync), Vec::new());
+        for sequence in 1..=frames {
+            writer.append(sequence, 1, &vec![1; frame_bytes - 32]);
+            while let Some(write) = writer.poll_write() {
+                if let WriteOp::Zero(range) = &write {
+                    ranges.push((range.start - 64, range.end - 64));
+                }
+                finish(&mut writer, write, Ok(()));
+            }
+        }
+        ranges
+    };
+    let (first, second) = ((0, ZEROS_BYTES), (ZEROS_BYTES, 2 * ZEROS_BYTES));
+    assert_eq!(zeros(Fsync::Always, 1024, ZEROS_BYTES / 1024 + 1), [first, second]);
+    assert_eq!(zeros(Fsync::Always, 32 << 10, 9), []);
+    assert_eq!(zeros(Fsync::EverySecond, 1024, 9), []);
+}
+
+#[test]
 fn rotation_does_not_wait_for_a_sync() {
     let mut writer = writer(Fsync::EverySecond);
     writer.append(1, 1, b"a");
@@ -148,7 +182,9 @@ fn an_idle_log_vouches_for_its_last_frame_once() {
     sync_all(&mut writer);
     writer.tick(IDLE);
     let write = writer.poll_write().unwrap();
-    assert!(matches!(write, WriteOp::Append { offset, synced, .. } if synced.offset == offset));
+    assert!(
+        matches!(write, WriteOp::Append(Append { offset, synced, .. }) if synced.offset == offset)
+    );
     finish(&mut writer, write, Ok(()));
-    assert_eq!((writer.poll_sync(), writer.poll_timeout()), (None, None));
+    assert_eq!((writer.poll_sync(), writer.due_at()), (None, None));
 }

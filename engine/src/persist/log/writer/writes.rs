@@ -2,11 +2,14 @@
 
 use std::collections::VecDeque;
 use std::io;
+use std::ops::Range;
 use std::time::Duration;
 
 use super::Backlog;
 use super::chain::Chain;
-use crate::persist::limits::{FRAME_BYTES, MAX_ROOM_BYTES, MIN_ROOM_BYTES, RETRY};
+use crate::persist::limits::{
+    FRAME_BYTES, MAX_ROOM_BYTES, MIN_ROOM_BYTES, RETRY, SHORT_FRAME_BYTES,
+};
 use crate::persist::log::format::{FRAME_HEADER_BYTES, Place, SegmentHeader};
 
 const SPARE_BUFFERS: usize = 2;
@@ -22,17 +25,29 @@ pub enum WriteOp {
         /// Its size.
         length_bytes: u64,
     },
+    /// Fill this part of the room with zeros.
+    Zero(Range<u64>),
     /// Seal a frame and write it.
-    Append {
-        /// The segment that takes it.
-        segment: SegmentHeader,
-        /// Where it goes.
-        offset: u64,
-        /// What it claims to be durable.
-        synced: Place,
-        /// Room for the header, then the records.
-        frame: Vec<u8>,
-    },
+    Append(Append),
+}
+
+/// A frame and its place.
+pub struct Append {
+    /// The segment that takes it.
+    pub segment: SegmentHeader,
+    pub(super) offset: u64,
+    /// What it claims to be durable.
+    pub(super) synced: Place,
+    /// Room for the header, then the records.
+    pub(super) frame: Vec<u8>,
+}
+
+impl Append {
+    /// The bytes to write, and their offset.
+    pub fn seal(mut self) -> (Vec<u8>, u64) {
+        self.segment.seal_frame(&mut self.frame, self.offset, self.synced);
+        (self.frame, self.offset)
+    }
 }
 
 /// Whole turns that will be one frame.
@@ -46,10 +61,11 @@ struct Group {
     is_closed: bool,
 }
 
-#[derive(Clone, Copy)]
-enum Running {
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Task {
     Create(u64),
     Reserve { end: u64 },
+    Zero { end: u64 },
     Append,
 }
 
@@ -62,10 +78,11 @@ struct Failure {
 pub(super) struct Writes {
     groups: VecDeque<Group>,
     spare: Vec<Vec<u8>>,
-    running: Option<(Running, Duration)>,
+    running: Option<(Task, Duration)>,
     write_failure: Option<Failure>,
     room_failure: Option<Failure>,
     reserved_end: u64,
+    zeroed_end: u64,
     last_frame_bytes: u64,
     pub written: Place,
     pub queued_bytes: u64,
@@ -120,7 +137,7 @@ impl Writes {
     }
 
     pub fn is_creating(&self, segment: u64) -> bool {
-        matches!(self.running, Some((Running::Create(number), _)) if number == segment)
+        matches!(self.running, Some((Task::Create(number), _)) if number == segment)
     }
 
     pub fn running_since(&self) -> Option<Duration> {
@@ -147,13 +164,14 @@ impl Writes {
         (next < needed_below).then_some(next)
     }
 
-    pub fn poll(
+    /// What should be done next, if anything.
+    pub fn plan(
         &mut self,
-        chain: &mut Chain,
-        synced: Place,
+        chain: &Chain,
         wants_room: bool,
+        zeros_bytes: u64,
         now: Duration,
-    ) -> Option<WriteOp> {
+    ) -> Option<Task> {
         if self.running.is_some() {
             return None;
         }
@@ -163,25 +181,50 @@ impl Writes {
         if !is_due(&self.write_failure) {
             return None;
         }
-        let at = self.written;
+        let offset = self.written.offset;
         let room_bytes = (4 * self.last_frame_bytes).clamp(MIN_ROOM_BYTES, MAX_ROOM_BYTES);
-        let lacks_room = self.room_failure.is_some() || self.reserved_end < at.offset + room_bytes;
-        let (running, op) = if let Some(number) = self.next_to_create(chain) {
-            let previous_bytes = chain.get(number - 1).map_or(0, |previous| previous.file_bytes);
-            let header = SegmentHeader { previous_bytes, ..chain.get(number)?.header };
-            (Running::Create(number), WriteOp::Create(header))
+        let lacks_room = self.room_failure.is_some() || self.reserved_end < offset + room_bytes;
+        if let Some(number) = self.next_to_create(chain) {
+            Some(Task::Create(number))
         } else if wants_room && lacks_room && is_due(&self.room_failure) {
-            let length_bytes = 2 * room_bytes;
-            let end = at.offset + length_bytes;
-            (Running::Reserve { end }, WriteOp::Reserve { at, length_bytes })
+            Some(Task::Reserve { end: offset + 2 * room_bytes })
         } else {
-            let group = self.groups.front_mut()?;
-            group.is_closed = true;
-            let (segment, frame) =
-                (chain.get(at.segment)?.header, std::mem::take(&mut group.frame));
-            (Running::Append, WriteOp::Append { segment, offset: at.offset, synced, frame })
+            let record_bytes = self.groups.front()?.backlog.map(|backlog| backlog.bytes);
+            let is_short = |bytes: u64| bytes.max(self.last_frame_bytes) <= SHORT_FRAME_BYTES;
+            let has_room = wants_room && !lacks_room;
+            let lacks_zeros = zeros_bytes > 0 && self.zeroed_end <= offset;
+            Some(match has_room && lacks_zeros && record_bytes.is_some_and(is_short) {
+                true => Task::Zero { end: offset + zeros_bytes },
+                false => Task::Append,
+            })
+        }
+    }
+
+    /// Starts what was just planned.
+    pub fn start(
+        &mut self,
+        task: Task,
+        chain: &mut Chain,
+        synced: Place,
+        now: Duration,
+    ) -> Option<WriteOp> {
+        let at = self.written;
+        let op = match task {
+            Task::Create(number) => {
+                let previous_bytes =
+                    chain.get(number - 1).map_or(0, |previous| previous.file_bytes);
+                WriteOp::Create(SegmentHeader { previous_bytes, ..chain.get(number)?.header })
+            }
+            Task::Reserve { end } => WriteOp::Reserve { at, length_bytes: end - at.offset },
+            Task::Zero { end } => WriteOp::Zero(at.offset..end),
+            Task::Append => {
+                let (segment, group) = (chain.get(at.segment)?.header, &mut self.groups[0]);
+                group.is_closed = true;
+                let frame = std::mem::take(&mut group.frame);
+                WriteOp::Append(Append { segment, offset: at.offset, synced, frame })
+            }
         };
-        self.running = Some((running, now));
+        self.running = Some((task, now));
         Some(op)
     }
 
@@ -209,26 +252,31 @@ impl Writes {
             |error: io::Error| Failure { cause: error.to_string(), retry_at: now + RETRY };
         let mut backlog = None;
         match (running, result) {
-            (Running::Reserve { .. }, Err(error)) if is_out_of_room(&error) => {
+            (Task::Reserve { .. }, Err(error)) if is_out_of_room(&error) => {
                 self.room_failure = Some(failure(error));
                 return None;
             }
             // A file system that cannot reserve still takes writes.
-            (Running::Reserve { end }, _) => {
+            (Task::Reserve { end }, _) => {
                 (self.reserved_end, self.room_failure) = (end, None);
                 return None;
             }
+            // Zeros only make syncs quicker.
+            (Task::Zero { end }, _) => {
+                self.zeroed_end = end;
+                return None;
+            }
             (_, Err(error)) => {
-                if let Running::Append = running {
+                if let Task::Append = running {
                     self.groups[0].frame = frame;
                 }
                 self.write_failure = Some(failure(error));
                 return None;
             }
-            (Running::Create(number), Ok(())) => {
-                (self.written, self.reserved_end) = (Place::inside(number), 0);
+            (Task::Create(number), Ok(())) => {
+                (self.written, self.reserved_end, self.zeroed_end) = (Place::inside(number), 0, 0);
             }
-            (Running::Append, Ok(())) => {
+            (Task::Append, Ok(())) => {
                 backlog = self.groups.pop_front().and_then(|group| group.backlog);
                 self.queued_bytes -= backlog.map_or(0, |backlog| backlog.bytes);
                 self.last_frame_bytes = frame.len() as u64;

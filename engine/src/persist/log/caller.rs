@@ -1,0 +1,78 @@
+//! A thread that waits for its own record may write and sync it, which saves two thread switches.
+//!
+//! It takes its steps from the same writer as the driver, and leaves to that what it cannot do now.
+
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::time::Duration;
+
+use parking_lot::MutexGuard;
+
+use super::{Log, State};
+
+/// Another thread's write ends sooner than parking and being woken would.
+const SPINS: u32 = 100;
+const YIELDS: u32 = 8;
+
+impl Log {
+    /// Works towards the release of `sequence`, in place of a `submit`. It may block on the disk.
+    ///
+    /// False if it did nothing, since this log's callers must not wait for a stalled disk.
+    pub fn work_for(&self, sequence: u64, now: impl Fn() -> Duration) -> bool {
+        if !self.is_left_to_callers.load(Acquire) {
+            return false;
+        }
+        self.tap.get().inspect(|tap| tap.submit());
+        let (started_at, mut patience) = (now(), YIELDS);
+        let mut state = self.state.lock();
+        state.writer.tick(started_at);
+        while state.writer.released() < sequence && state.writer.is_left_to_callers() {
+            if state.writer.is_written(sequence) {
+                let Some(sync) = state.writer.poll_sync() else { break };
+                let file = state.files.to_sync(sync);
+                let (result, ended_at) = unlocked(&mut state, || ({ file }.sync(), now()));
+                state.writer.tick(ended_at);
+                state.writer.finish_sync(result);
+            } else if let Some(append) = state.writer.poll_append() {
+                let file = state.files.segment(append.segment.number).expect("an open segment");
+                let (result, frame) = unlocked(&mut state, || {
+                    let (frame, offset) = append.seal();
+                    ({ file }.write_at(&frame, offset), frame)
+                });
+                state.writer.finish_write(frame, result);
+            } else if state.writer.is_writing() && !state.writer.is_strict() && patience > 0 {
+                patience -= 1;
+                let released = self.released.load(Acquire);
+                MutexGuard::unlocked(&mut state, || self.linger(released));
+            } else {
+                break;
+            }
+        }
+        if !state.writer.has_unwritten() {
+            self.is_unsubmitted.store(false, Release);
+        }
+        let is_due_sooner = |due_at| state.driver_due_at.is_none_or(|planned| due_at < planned);
+        let needs_driver = state.is_driver_owed
+            || !state.writer.is_written(sequence)
+            || state.writer.due_at().is_some_and(is_due_sooner);
+        self.publish(state, needs_driver);
+        true
+    }
+
+    /// Waits a moment for the log to get past `released`.
+    fn linger(&self, released: u64) {
+        for _ in 0..SPINS {
+            if self.released.load(Acquire) > released {
+                return;
+            }
+            std::hint::spin_loop();
+        }
+        std::thread::yield_now();
+    }
+}
+
+fn unlocked<T>(state: &mut MutexGuard<'_, State>, call: impl FnOnce() -> T) -> T {
+    state.busy_callers += 1;
+    let result = MutexGuard::unlocked(state, call);
+    state.busy_callers -= 1;
+    result
+}
