@@ -1,80 +1,143 @@
-//! Resident bytes per entry, and hit ratios at equal resident memory. Each figure is taken in a
-//! process of its own, since an allocator keeps what was freed.
+//! Every goal as a ratio, in one short run. Arguments narrow it to some sections or some contenders.
 
-use std::process::Command;
+mod memory;
 
-use evenkeel_embedded_bench::*;
-use evenkeel_engine::{Db, Eviction};
-use rand::rngs::SmallRng;
-use rand::{Rng, SeedableRng};
-use rand_distr::Zipf;
+use std::process::ExitCode;
+use std::time::Duration;
 
-const ENTRIES: u64 = 10_000_000;
-const REQUESTS: u64 = 10_000_000;
-const BUDGET_BYTES: f64 = (64 << 20) as f64;
-const MIB: f64 = (1 << 20) as f64;
+use evenkeel_embedded_bench::calls::{CACHES, LOADS, Load, SIZES, THREADS};
+use evenkeel_embedded_bench::stores::{CONTESTS, SHAPES, Store};
+use evenkeel_embedded_bench::timed;
 
-fn resident_bytes() -> f64 {
-    let status = std::fs::read_to_string("/proc/self/status").expect("this is Linux");
-    let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:")?.strip_suffix("kB"));
-    line.and_then(|kib| kib.trim().parse::<f64>().ok()).expect("a size") * 1024.0
+const SECTIONS: [&str; 6] = ["10k", "10M", "kernel", "synced", "memory", "hits"];
+const PEERS: [&str; 5] = ["quick_cache", "dashmap", "moka", "fjall", "redb"];
+const TURN: Duration = Duration::from_millis(60);
+const ROUNDS: usize = 7;
+
+/// Each contender's figure, of which less is better. Evenkeel's comes first.
+type Figures = Vec<(&'static str, f64)>;
+/// Evenkeel should be so many times better than the best of these.
+type Goal = (&'static [&'static str], f64);
+
+/// The words on the command line.
+struct Choice(Vec<String>);
+
+impl Choice {
+    /// If none of a kind is named, all are wanted.
+    fn wants(&self, name: &str) -> bool {
+        let is_named = |name: &&str| self.0.iter().any(|word| word == name);
+        let kind = [&SECTIONS[..], &PEERS].into_iter().find(|kind| kind.contains(&name));
+        is_named(&name) || kind.is_none_or(|kind| !kind.iter().any(is_named))
+    }
+
+    fn among<T: Copy>(&self, all: &[(&'static str, T)]) -> Vec<(&'static str, T)> {
+        all.iter().copied().filter(|(name, _)| self.wants(name)).collect()
+    }
 }
 
-fn overhead_bytes<C: Cache>() -> Vec<f64> {
-    let (before, _cache) = (resident_bytes(), C::filled(ENTRIES));
-    vec![(resident_bytes() - before) / ENTRIES as f64 - (KEY_BYTES + VALUE.len()) as f64]
-}
-
-/// Cache-aside on a Zipf distribution. The first half of the requests only warms the cache.
-fn hit_ratio<C: Cache>(open: impl FnOnce() -> C) -> Vec<f64> {
-    let (before, cache) = (resident_bytes(), open());
-    let popularity = Zipf::new(ENTRIES as f64, 0.99).expect("valid parameters");
-    let (mut rng, mut hits) = (SmallRng::seed_from_u64(1), 0);
-    for request in 0..REQUESTS {
-        let key = key(rng.sample(popularity) as u64);
-        match cache.read(&key) {
-            Some(_) => hits += u64::from(request >= REQUESTS / 2),
-            None => cache.write(&key, VALUE),
+/// The median nanoseconds of a call. The contenders take turns, so that noise hits them alike.
+fn race<T: Sync>(
+    threads: u64,
+    contenders: &[(&'static str, T)],
+    run: impl Fn(&T, u64) + Sync,
+) -> Figures {
+    let time = |contender, calls| timed(threads, calls, |share| run(contender, share));
+    let mut turns = Vec::new();
+    for (_, contender) in contenders {
+        let mut counts =
+            std::iter::successors(Some(threads), |calls| Some(calls + calls.div_ceil(2)));
+        let calls = counts.find(|calls| (0..2).all(|_| time(contender, *calls) >= TURN));
+        turns.push((contender, calls.expect("enough calls fill a turn"), Vec::new()));
+    }
+    for _ in 0..ROUNDS {
+        for (contender, calls, times_ns) in &mut turns {
+            times_ns.push(time(contender, *calls).as_nanos() as f64 / *calls as f64);
         }
     }
-    vec![hits as f64 / (REQUESTS / 2) as f64, resident_bytes() - before]
+    let medians = turns.into_iter().map(|(_, _, mut times_ns)| {
+        times_ns.sort_by(f64::total_cmp);
+        times_ns[ROUNDS / 2]
+    });
+    contenders.iter().map(|(name, _)| *name).zip(medians).collect()
 }
 
-fn measure(what: &str, name: &str, size: f64) -> Vec<f64> {
-    match (what, name) {
-        ("overhead", Db::NAME) => overhead_bytes::<Db>(),
-        ("overhead", Moka::NAME) => overhead_bytes::<Moka>(),
-        ("overhead", QuickCache::NAME) => overhead_bytes::<QuickCache>(),
-        ("overhead", DashMap::NAME) => overhead_bytes::<DashMap>(),
-        ("hits", Db::NAME) => hit_ratio(|| evenkeel_within(size as usize, Eviction::AllKeysLfu)),
-        ("hits", Moka::NAME) => hit_ratio(|| Moka::holding(size as u64)),
-        ("hits", QuickCache::NAME) => hit_ratio(|| QuickCache::holding(size as u64)),
-        _ => panic!("there is no figure {what:?} for {name:?}"),
+fn report(title: &str, unit: &str, figures: &Figures, goals: &[Goal]) {
+    let each = figures.iter().map(|(name, figure)| format!("{name} {figure:.1}"));
+    print!("{title:<14} {unit}: {}", each.collect::<Vec<_>>().join(", "));
+    for (peers, goal) in goals {
+        let rivals = figures.iter().filter(|(name, _)| peers.contains(name));
+        if let Some((name, best)) = rivals.min_by(|one, other| one.1.total_cmp(&other.1)) {
+            let ratio = best / figures[0].1;
+            let verdict = if ratio >= *goal { "met" } else { "MISSED" };
+            print!(" | {ratio:.2}x {name}, goal {goal}x {verdict}");
+        }
+    }
+    println!();
+}
+
+fn calls(choice: &Choice) {
+    for (size, entries) in choice.among(&SIZES) {
+        let filled = choice.among(&CACHES).into_iter().map(|(name, fill)| (name, fill(entries)));
+        let callers: Vec<_> = filled.collect();
+        for threads in THREADS {
+            for (mix, load) in LOADS {
+                let goals: &[Goal] = match load {
+                    Load::Mixed { .. } => &[(&["quick_cache"], 1.0), (&["moka"], 3.0)],
+                    Load::Batched if size == "10M" => &[(&PEERS, 2.0)],
+                    Load::Batched => &[],
+                };
+                let figures = race(threads, &callers, |caller, calls| caller(load, calls));
+                report(&format!("{size}/{threads}t/{mix}"), "ns", &figures, goals);
+            }
+        }
     }
 }
 
-fn in_child(what: &str, name: &str, size: f64) -> Vec<f64> {
-    let mut child = Command::new(std::env::current_exe().expect("this program's path"));
-    let output = child.args([what, name, &size.to_string()]).output().expect("it runs");
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8_lossy(&output.stdout).lines().flat_map(str::parse).collect()
+fn logged(choice: &Choice) {
+    for (durability, stores) in choice.among(&CONTESTS) {
+        for (threads, batch_keys) in SHAPES {
+            let opened =
+                choice.among(stores).into_iter().map(|(name, open)| (name, Store::new(open)));
+            let stores: Vec<_> = opened.collect();
+            let figures = race(threads, &stores, |store, commits| store.write(batch_keys, commits));
+            report(
+                &format!("{durability}/{threads}t/{batch_keys}"),
+                "ns",
+                &figures,
+                &[(&PEERS, 2.0)],
+            );
+        }
+    }
 }
 
-fn main() {
-    if let [what, name, size] = &std::env::args().skip(1).collect::<Vec<_>>()[..] {
-        let figures = measure(what, name, size.parse().expect("a size"));
-        return figures.iter().for_each(|figure| println!("{figure}"));
+fn resident(choice: &Choice) {
+    let names = || choice.among(&CACHES).into_iter().map(|(name, _)| name);
+    if choice.wants("memory") {
+        let figures = names().map(|name| (name, memory::overhead(name))).collect();
+        report("memory", "bytes beyond the payload", &figures, &[(&PEERS, 2.0)]);
     }
-    for name in [Db::NAME, QuickCache::NAME, DashMap::NAME, Moka::NAME] {
-        println!(
-            "{name}: {:.1} bytes per entry beyond the payload",
-            in_child("overhead", name, 0.0)[0]
-        );
+    if choice.wants("hits") {
+        let runs = names().filter_map(|name| Some((name, memory::hits(name)?)));
+        let (misses, sizes) =
+            runs.map(|(name, (percent, mib))| ((name, 100.0 - percent), (name, mib))).unzip();
+        report("hits", "% missed", &misses, &[(&["moka"], 1.0)]);
+        report("", "MiB resident", &sizes, &[]);
     }
-    for (name, guess) in [(Db::NAME, BUDGET_BYTES), (QuickCache::NAME, 3e5), (Moka::NAME, 2e5)] {
-        // The first run finds the size that fills the budget.
-        let figures =
-            in_child("hits", name, guess * BUDGET_BYTES / in_child("hits", name, guess)[1]);
-        println!("{name}: {:.1}% hits in {:.1} MiB", figures[0] * 100.0, figures[1] / MIB);
+}
+
+fn main() -> ExitCode {
+    let words: Vec<_> = std::env::args().skip(1).collect();
+    let is_known = |word: &&String| SECTIONS.iter().chain(&PEERS).any(|known| known == word);
+    if let [flag, what, name, size] = &words[..]
+        && flag == memory::CHILD
+    {
+        memory::run_as_child(what, name, size);
+    } else if let Some(word) = words.iter().find(|word| !is_known(word)) {
+        eprintln!("{word:?} is neither a section, {SECTIONS:?}, nor a peer, {PEERS:?}.");
+        return ExitCode::from(2);
+    } else {
+        let choice = Choice(words);
+        [calls, logged, resident].iter().for_each(|section| section(&choice));
     }
+    ExitCode::SUCCESS
 }
