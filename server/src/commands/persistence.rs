@@ -71,9 +71,7 @@ fn start(
     if client.is_none() {
         out.status(scheduled);
     }
-    // As in Redis, a failure shows in INFO and not in this reply.
-    let on_begun =
-        client.map(|client| Box::new(move |_| client.answer(move |out| out.status(started))) as _);
+    let on_begun = client.map(|client| answer(client, started));
     persistence.snapshot(Request { purpose, on_begun, on_done: None });
 }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread;
 
 use evenkeel_tests::{Contents, Server, Value, split, wait_until};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Resource, Rlimit, Signal, geteuid, getrlimit, kill_process, prlimit};
 
 use super::{fill, kill_and_expect, log_dir, logged, segments, write_keys};
 
@@ -71,6 +71,37 @@ fn a_killed_child_costs_only_its_snapshot() {
     server.kill();
     server.start_again();
     server.client().check("DBSIZE", "50001");
+}
+
+#[test]
+fn a_failed_fork_is_reported_and_costs_only_its_snapshot() {
+    // The limit on processes binds neither root's real ID nor these two capabilities.
+    let as_nobody = ["setpriv", "--ruid=65534", "--bounding-set=-sys_resource,-sys_admin"];
+    let launcher = as_nobody.into_iter().filter(|_| geteuid().is_root());
+    let builder = logged().option("appendonly", "no").option("save", "3600 1");
+    let mut server = builder.launcher(launcher).start();
+    let (mut client, pid) = (server.client(), Pid::from_raw(server.pid() as i32));
+    let usual = getrlimit(Resource::Nproc);
+    let limit = |current| prlimit(pid, Resource::Nproc, Rlimit { current, ..usual }).unwrap();
+
+    limit(Some(1));
+    for command in ["BGSAVE", "BGREWRITEAOF", "SAVE"] {
+        let reply = client.run(command).to_string();
+        assert!(reply.starts_with("-ERR the snapshot failed: cannot fork"), "{command}: {reply}");
+    }
+    assert_eq!(client.info("rdb_last_bgsave_status"), "err");
+    assert!(!server.dir().join("dump.rdb.tmp").exists());
+    client.check("SET after 1", "OK");
+
+    limit(usual.current);
+    client.check("SAVE", "OK");
+    assert_eq!(client.info("rdb_last_bgsave_status"), "ok");
+
+    limit(Some(1));
+    client.check("SET last 1", "OK");
+    server.terminate();
+    server.start_again();
+    server.client().check("EXISTS after last", "2");
 }
 
 #[test]

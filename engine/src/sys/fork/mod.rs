@@ -32,7 +32,10 @@ pub fn spawn(keep: BorrowedFd<'_>, job: impl FnOnce() -> io::Result<()>) -> io::
     // SAFETY: the child runs only `detach` and `job`, and leaves through `_exit`, so it never
     // returns into code that expects the parent's threads or descriptors.
     match unsafe { libc::fork() } {
-        -1 => Err(io::Error::last_os_error()),
+        -1 => {
+            let cause = io::Error::last_os_error();
+            Err(io::Error::new(cause.kind(), format!("cannot fork: {cause}")))
+        }
         0 => {
             let outcome = catch_unwind(AssertUnwindSafe(|| {
                 detach(parent, [libc::STDERR_FILENO, keep.as_raw_fd(), reporter.as_raw_fd()]);
