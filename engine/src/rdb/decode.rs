@@ -28,7 +28,7 @@ impl Decoded<'_> {
 }
 
 /// Reads the value that follows a `layout` byte in data of the given version.
-#[inline]
+#[inline(always)]
 pub(super) fn read_value<'r>(
     reader: &'r mut Reader<'_>,
     layout: u8,

@@ -71,7 +71,7 @@ impl<'a> Parser<'a> {
     }
 
     /// The next record, or `None` at the end of a file whose checksum matches.
-    #[inline]
+    #[inline(always)]
     pub fn next_record(&mut self) -> Result<Option<Record<'_>>> {
         let reader = &mut self.reader;
         let (mut deadline_ms, mut has_module_notes) = (None, false);

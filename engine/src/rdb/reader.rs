@@ -60,7 +60,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The next `count` bytes.
-    #[inline]
+    #[inline(always)]
     pub fn raw(&mut self, count: usize) -> Result<&[u8]> {
         if self.end - self.at < count {
             self.refill(count)?;
@@ -101,7 +101,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The next byte.
-    #[inline]
+    #[inline(always)]
     pub fn byte(&mut self) -> Result<u8> {
         Ok(self.raw(1)?[0])
     }
@@ -124,7 +124,7 @@ impl<'a> Reader<'a> {
         self.rest_of_length(first)
     }
 
-    #[inline]
+    #[inline(always)]
     fn rest_of_length(&mut self, first: u8) -> Result<u64> {
         match first {
             ..0x40 => Ok(first.into()),
@@ -136,7 +136,7 @@ impl<'a> Reader<'a> {
     }
 
     /// A string in any of its encodings.
-    #[inline]
+    #[inline(always)]
     pub fn string(&mut self) -> Result<&[u8]> {
         match self.byte()? {
             encoding @ STRING_I8.. => self.expand(encoding),
@@ -148,7 +148,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Replaces `output` with the next string, for when it must outlive the next read.
-    #[inline]
+    #[inline(always)]
     pub fn string_into(&mut self, output: &mut Vec<u8>) -> Result<()> {
         output.clear();
         output.extend_from_slice(self.string()?);

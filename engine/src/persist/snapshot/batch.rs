@@ -4,7 +4,7 @@ use std::ops::DerefMut;
 
 use crate::memory::{MAX_SLAB_BYTES, PAGE_BYTES};
 use crate::rdb::{Decoded, Error, Result};
-use crate::shard::{NewValue, PREFETCH_BATCH, Placement, Shard, prefetch_batch};
+use crate::shard::{NewValue, PREFETCH_BATCH, Placement, Shard};
 use crate::value::{AnyValue, Kind, MAX_PACKED_BYTES};
 
 pub(super) struct Batch {
@@ -32,7 +32,7 @@ impl Batch {
     }
 
     /// Takes a key, and stores the batch if it is full.
-    #[inline]
+    #[inline(always)]
     pub(super) fn add(
         &mut self,
         db: usize,
@@ -59,9 +59,12 @@ impl Batch {
     }
 
     pub(super) fn store(&mut self, shards: &mut [impl DerefMut<Target = Shard>]) -> Result<()> {
-        prefetch_batch(self.keys.iter().filter_map(|staged| {
-            Some((shards[staged.shard].keyspaces().get(staged.db)?, staged.hash))
-        }));
+        // The keys are new, so there are no items to load.
+        for staged in &self.keys {
+            if let Some(keyspace) = shards[staged.shard].keyspaces().get(staged.db) {
+                keyspace.prefetch_bucket(staged.hash);
+            }
+        }
         let (mut bytes, mut others) = (&self.bytes[..], self.others.drain(..));
         for staged in self.keys.drain(..) {
             let (key, string);
