@@ -21,6 +21,8 @@ pub const EARLY_SYNC_BYTES: u64 = MAX_BEHIND_BYTES / 4;
 pub const STALL: Duration = Duration::from_millis(3);
 /// An idle log notes in an empty frame, after this long, that all of it is synced.
 pub const IDLE: Duration = Duration::from_millis(100);
+/// How long the writing thread stays awake after it has served an embedding program's call.
+pub const LINGER: Duration = Duration::from_micros(15);
 /// The pause before a failed write is tried again.
 pub const RETRY: Duration = Duration::from_millis(100);
 

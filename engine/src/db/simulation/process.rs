@@ -187,7 +187,10 @@ impl Process {
 
     fn work_as_caller(&self) {
         let log = self.persistence.log();
-        log.work_for(log.inspect(|writer| writer.merged()), || self.now);
+        // Otherwise the caller would wait for the driver, which only this thread can step.
+        if !log.inspect(|writer| writer.is_strict() && writer.is_at_disk()) {
+            log.work_for(log.inspect(|writer| writer.merged()), || self.now);
+        }
     }
 
     fn pass_time(&mut self) {

@@ -2,13 +2,14 @@
 
 use std::io;
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::Ordering::Acquire;
+use std::time::{Duration, Instant};
 
 use super::Log;
 use super::folder::Folder;
 use super::format::{Place, SegmentHeader};
 use super::writer::WriteOp;
-use crate::persist::limits::IDLE;
+use crate::persist::limits::{IDLE, LINGER};
 use crate::sys::disk::File;
 use crate::sys::queue::{Done, Queue};
 
@@ -23,6 +24,8 @@ pub struct Driver {
     /// The segment that it created last, which takes the writes.
     newest: Option<(u64, Arc<dyn File>)>,
     is_writing: bool,
+    /// The log's count of waiting callers, when it last lingered.
+    callers_seen: u64,
     done: Option<Done>,
 }
 
@@ -30,11 +33,12 @@ impl Driver {
     /// A driver that the log wakes when it has work.
     pub fn new(log: Arc<Log>, folder: Folder, queue: Box<dyn Queue>) -> Self {
         log.state.lock().driver = queue.waker();
-        Self { log, folder, queue, newest: None, is_writing: false, done: None }
+        Self { log, folder, queue, newest: None, is_writing: false, callers_seen: 0, done: None }
     }
 
     /// Reports what has finished, starts what is due, and waits. False once the log is closed.
     pub fn step(&mut self, now: Duration) -> bool {
+        let callers = self.log.waiting_callers.load(Acquire);
         let mut state = self.log.state.lock();
         let writer = &mut state.writer;
         writer.tick(now);
@@ -46,19 +50,28 @@ impl Driver {
             Some(Done::Sync(result)) => writer.finish_sync(result),
             None => {}
         }
-        let (write, sync, due_at) = (writer.poll_write(), writer.poll_sync(), writer.due_at());
+        let write = writer.poll_write();
+        // A caller's own sync is two thread switches shorter.
+        let has_followers = state.followers > 0;
+        let writer = &mut state.writer;
+        let sync = if has_followers { None } else { writer.poll_sync() };
+        let due_at = writer.due_at().filter(|_| !has_followers);
         let (oldest_open, is_closed) = (writer.oldest_open_segment(), writer.is_closed());
         let end = writer.settled_end().filter(|_| is_closed);
+        if has_followers && !writer.is_at_disk() {
+            self.log.disk_is_free.notify_all();
+        }
         self.is_writing |= write.is_some();
         state.is_driver_owed = !self.is_writing && state.writer.has_frames_in_line();
         // Looking again by itself spares a busy caller the cost of waking it after each write.
-        let look_at = (state.busy_callers > 0).then_some(now + IDLE);
+        let look_at = (state.busy_callers > 0 || has_followers).then_some(now + IDLE);
         state.driver_due_at = due_at.into_iter().chain(look_at).min();
         let timeout = state.driver_due_at.map(|due_at| due_at.saturating_sub(now));
         let sync = sync.map(|sync| state.files.to_sync(sync));
         let unused = state.files.take_older(oldest_open);
-        // The end of a write brings the driver back anyway.
-        state.is_driver_awake = self.is_writing;
+        let lingers = !self.is_writing && callers != self.callers_seen;
+        // The end of a write, or of lingering, brings the driver back anyway.
+        state.is_driver_awake = self.is_writing || lingers;
         self.log.publish(state, false);
 
         sync.into_iter().for_each(|file| self.queue.sync(file));
@@ -70,9 +83,22 @@ impl Driver {
         self.newest.take_if(|(number, _)| *number < oldest_open);
         drop(unused);
         if self.done.is_none() {
-            self.done = self.queue.wait(timeout);
+            self.done = self.queue.wait(if lingers { Some(Duration::ZERO) } else { timeout });
+        }
+        if lingers && self.done.is_none() {
+            self.linger(callers);
         }
         true
+    }
+
+    /// A caller that has just been served often comes right back, and waking this thread takes
+    /// several times as long as its write.
+    fn linger(&mut self, callers: u64) {
+        let until = Instant::now() + LINGER;
+        while self.log.waiting_callers.load(Acquire) == callers && Instant::now() < until {
+            std::thread::yield_now();
+        }
+        self.callers_seen = callers;
     }
 
     fn start(&mut self, write: WriteOp) -> Option<Done> {

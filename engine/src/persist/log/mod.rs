@@ -22,7 +22,7 @@ use std::sync::{Arc, OnceLock};
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use smallvec::SmallVec;
 
 use super::Verdict;
@@ -61,6 +61,8 @@ struct State {
     is_driver_owed: bool,
     /// How many callers are writing or syncing.
     busy_callers: usize,
+    /// How many wait for the disk to be free, and will then take the next sync.
+    followers: usize,
     /// Set while the watchdog sleeps.
     watchdog: Option<Waker>,
     keeper: Waker,
@@ -81,10 +83,13 @@ impl State {
 /// The [`Writer`], shared between threads. Its lock is never held across a system call.
 pub struct Log {
     state: Mutex<State>,
+    disk_is_free: Condvar,
     released: AtomicU64,
     admission: AtomicU8,
     is_strict: AtomicBool,
     is_left_to_callers: AtomicBool,
+    /// Rises with each caller that waits, awake, for the driver's write.
+    waiting_callers: AtomicU64,
     /// Records wait that the driver has not been woken for.
     is_unsubmitted: AtomicBool,
     tap: OnceLock<Arc<dyn Tap>>,
@@ -106,18 +111,28 @@ impl Log {
             driver_due_at: None,
             is_driver_owed: false,
             busy_callers: 0,
+            followers: 0,
             watchdog: None,
             keeper: Waker::noop().clone(),
             news: (None, false),
         };
-        let (released, admission, is_strict, is_left_to_callers, is_unsubmitted, tap) =
-            Default::default();
-        let log = Self {
-            state: Mutex::new(state),
+        let (
             released,
             admission,
             is_strict,
             is_left_to_callers,
+            waiting_callers,
+            is_unsubmitted,
+            tap,
+        ) = Default::default();
+        let log = Self {
+            state: Mutex::new(state),
+            disk_is_free: Condvar::new(),
+            released,
+            admission,
+            is_strict,
+            is_left_to_callers,
+            waiting_callers,
             is_unsubmitted,
             tap,
             origin: Instant::now(),
@@ -201,16 +216,41 @@ impl Log {
         self.is_left_to_callers.store(state.writer.is_left_to_callers(), Release);
         self.is_strict.store(state.writer.is_strict(), Release);
 
-        let has_moved = released > was_released || admission as u8 != was_admitted;
-        let sleepers: SmallVec<[Waker; 8]> =
-            if has_moved { state.sleepers.drain(..).collect() } else { SmallVec::new() };
-        let driver = (has_work && !state.is_driver_awake).then(|| state.driver.clone());
-        state.is_driver_awake |= has_work;
-        let is_busy = state.writer.is_busy();
-        let watchdog = state.watchdog.take_if(|_| is_busy);
         let news = (state.writer.newest_durable_segment(), state.writer.is_broken());
-        let keeper =
-            (std::mem::replace(&mut state.news, news) != news).then(|| state.keeper.clone());
+        let alerts = Alerts {
+            sleepers: !state.sleepers.is_empty()
+                && (released > was_released || admission as u8 != was_admitted),
+            driver: has_work && !std::mem::replace(&mut state.is_driver_awake, true),
+            watchdog: state.watchdog.is_some() && state.writer.is_busy(),
+            keeper: std::mem::replace(&mut state.news, news) != news,
+        };
+        let has_waits = !state.durability_waits.is_empty() || !state.sync_waits.is_empty();
+        if alerts != Alerts::default() || has_waits {
+            alerts.send(state);
+        }
+    }
+}
+
+/// Who must be woken.
+#[derive(Default, PartialEq)]
+struct Alerts {
+    sleepers: bool,
+    driver: bool,
+    watchdog: bool,
+    keeper: bool,
+}
+
+impl Alerts {
+    /// Also answers the waits for durability that are decided.
+    #[inline(never)]
+    fn send(self, mut state: MutexGuard<'_, State>) {
+        let mut wakers = SmallVec::<[Waker; 8]>::new();
+        if self.sleepers {
+            wakers.extend(state.sleepers.drain(..));
+        }
+        wakers.extend(self.driver.then(|| state.driver.clone()));
+        wakers.extend(state.watchdog.take_if(|_| self.watchdog));
+        wakers.extend(self.keeper.then(|| state.keeper.clone()));
         let State { writer, durability_waits, sync_waits, .. } = &mut *state;
         let is_durable = |(sequence, _): &mut (u64, _)| writer.will_hold(*sequence) == Some(true);
         let durable: Vec<_> =
@@ -220,8 +260,7 @@ impl Log {
         let decided: Vec<_> = sync_waits.extract_if(.., is_decided).map(outcome).collect();
         drop(state);
 
-        let wakers = sleepers.into_iter().chain([driver, watchdog, keeper].into_iter().flatten());
-        wakers.for_each(Waker::wake);
+        wakers.into_iter().for_each(Waker::wake);
         durable.into_iter().for_each(|(_, then)| then(true));
         decided.into_iter().for_each(|(holds, then)| then(holds));
     }

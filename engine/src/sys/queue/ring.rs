@@ -141,7 +141,7 @@ impl Queue for RingQueue {
         if !self.is_listening {
             self.listen();
         }
-        if self.ring.completion().is_empty() {
+        if self.ring.completion().is_empty() && timeout != Some(Duration::ZERO) {
             // A timeout or a signal is an error here, and only ends the wait.
             let _ = match timeout.map(Timespec::from) {
                 Some(limit) => {

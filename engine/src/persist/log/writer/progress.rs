@@ -97,6 +97,11 @@ impl Writer {
         self.writes.running_since().is_some()
     }
 
+    /// Whether a write or a sync has started and not finished.
+    pub fn is_at_disk(&self) -> bool {
+        self.is_writing() || (self.is_syncing() && !self.syncs.is_between_steps())
+    }
+
     fn is_syncing(&self) -> bool {
         !self.syncs.can_begin() && !self.is_broken()
     }
