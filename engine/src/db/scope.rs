@@ -88,8 +88,30 @@ impl Db {
         intent: Intent,
         run: impl FnOnce(&mut Tx<'_>) -> Result<R>,
     ) -> Result<R> {
-        let (shard, needs_time) = self.locate(key, intent);
-        self.on_shard(shard, intent, needs_time, run)
+        self.on_hashed_key(
+            key,
+            intent,
+            #[inline(always)]
+            |tx, _| run(tx),
+        )
+    }
+
+    /// The same, and passes the key's hash on.
+    #[inline(always)]
+    pub(super) fn on_hashed_key<R>(
+        &self,
+        key: &[u8],
+        intent: Intent,
+        run: impl FnOnce(&mut Tx<'_>, u64) -> Result<R>,
+    ) -> Result<R> {
+        let (shard, hash, needs_time) = self.locate(key, intent);
+        self.on_shard(
+            shard,
+            intent,
+            needs_time,
+            #[inline(always)]
+            move |tx| run(tx, hash),
+        )
     }
 
     pub(super) async fn on_key_async<R>(
@@ -98,7 +120,7 @@ impl Db {
         intent: Intent,
         run: impl FnOnce(&mut Tx<'_>) -> Result<R>,
     ) -> Result<R> {
-        let (shard, needs_time) = self.locate(key, intent);
+        let (shard, _, needs_time) = self.locate(key, intent);
         self.gated_async(intent, || self.start_on_shard(shard, intent, needs_time, run)).await?
     }
 
@@ -180,14 +202,19 @@ impl Db {
         }
     }
 
-    /// A key's shard, and the test of whether a call on it needs the time.
+    /// A key's shard, its hash, and the test of whether a call on it needs the time.
     #[inline(always)]
-    fn locate(&self, key: &[u8], intent: Intent) -> (usize, impl FnOnce(&Keyspace) -> bool) {
+    fn locate(&self, key: &[u8], intent: Intent) -> (usize, u64, impl FnOnce(&Keyspace) -> bool) {
         let placement = self.shared.common.placement;
         let hash = placement.hash(key);
-        let needs_time =
-            move |keyspace: &Keyspace| intent.timed || has_deadline(keyspace, key, hash);
-        (placement.shard_of(key, hash), needs_time)
+        (
+            placement.shard_of(key, hash),
+            hash,
+            #[inline(always)]
+            move |keyspace: &Keyspace| {
+                intent.timed || (has_deadlines(keyspace) && has_deadline(keyspace, key, hash))
+            },
+        )
     }
 
     #[inline(always)]
@@ -223,11 +250,10 @@ impl Db {
 /// Whether any key or field in it may have a deadline.
 #[inline(always)]
 pub fn has_deadlines(keyspace: &Keyspace) -> bool {
-    keyspace.sweep_due_ms() != u64::MAX
+    keyspace.may_have_expired(u64::MAX)
 }
 
-#[inline(always)]
+#[inline(never)]
 fn has_deadline(keyspace: &Keyspace, key: &[u8], hash: u64) -> bool {
-    has_deadlines(keyspace)
-        && keyspace.find(key, hash).is_some_and(|place| keyspace.is_due(place.item, u64::MAX))
+    keyspace.find(key, hash).is_some_and(|place| keyspace.is_due(place.item, u64::MAX))
 }

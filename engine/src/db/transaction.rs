@@ -78,6 +78,16 @@ impl<'a> Transaction<'a> {
     }
 
     #[inline]
+    pub(super) fn on_hashed_key<R>(
+        &self,
+        key: &[u8],
+        intent: Intent,
+        run: impl FnOnce(&mut Tx<'_>, u64) -> Result<R>,
+    ) -> Result<R> {
+        self.on_any(intent, |tx| run(tx, self.shared.common.placement.hash(key)))
+    }
+
+    #[inline]
     pub(super) fn on_any<R>(
         &self,
         intent: Intent,

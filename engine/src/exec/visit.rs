@@ -63,26 +63,32 @@ impl Visit<'_> {
         Tx::new(Shards::One(shard), context, db)
     }
 
+    /// An overwrite in memory is most writes, and gives the budget and the upkeep no news.
+    #[inline(always)]
+    fn can_skip_settling(&self) -> bool {
+        let Seat { shard, links, .. } = &*self.seat;
+        let due_ms = || links.owners[shard.number()].upkeep_due_ms.load(Relaxed);
+        let is_scheduled = |keyspace: &Keyspace| {
+            !keyspace.may_have_expired(u64::MAX) || keyspace.sweep_due_ms() >= due_ms()
+        };
+        shard.is_reported()
+            && shard.changes / CHANGES_PER_SETTLE == self.changes_before / CHANGES_PER_SETTLE
+            && !shard.has_garbage()
+            && shard.keyspaces().iter().all(is_scheduled)
+            && links.journal.get().is_none()
+    }
+
     fn settle(&mut self) {
         let Seat { shard, context, links, .. } = &mut *self.seat;
         let number = shard.number();
-        let due_ms = links.owners[number].upkeep_due_ms.load(Relaxed);
-        // An overwrite in memory is most writes, and gives the budget and the upkeep no news.
-        let can_wait = shard.is_reported()
-            && shard.changes / CHANGES_PER_SETTLE == self.changes_before / CHANGES_PER_SETTLE
-            && !shard.has_garbage()
-            && shard.keyspaces().iter().all(|keyspace| keyspace.sweep_due_ms() >= due_ms)
-            && links.journal.get().is_none();
-        if !can_wait {
-            links.settle(&mut Tx::new(Shards::One(shard), context, 0), number);
-        }
+        links.settle(&mut Tx::new(Shards::One(shard), context, 0), number);
     }
 }
 
 impl Drop for Visit<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        if self.seat.shard.changes != self.changes_before {
+        if self.seat.shard.changes != self.changes_before && !self.can_skip_settling() {
             self.settle();
         }
     }

@@ -2,8 +2,6 @@
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::sys::cpu::equal_bytes;
-
 /// The most shards: a set of them fits in a `u64`.
 pub const MAX_SHARDS: usize = 64;
 
@@ -59,12 +57,19 @@ pub fn key_id(db: usize, hash: u64) -> u64 {
 }
 
 /// Clears most keys without a call to `memchr`, which costs more than hashing them.
+///
+/// It reads words, as the hash does: a wider read of a key that was just put together would stall.
 #[inline(always)]
 fn may_have_tag(key: &[u8]) -> bool {
-    match (key.first_chunk(), key.last_chunk()) {
-        (Some(head), Some(tail)) if key.len() <= 32 => {
-            equal_bytes(head, b'{') | equal_bytes(tail, b'{') != 0
-        }
+    let has_brace = |bytes: Option<&[u8; 8]>| {
+        let word =
+            bytes.map_or(0, |bytes| u64::from_ne_bytes(*bytes) ^ u64::from_ne_bytes([b'{'; 8]));
+        word.wrapping_sub(u64::from_ne_bytes([1; 8])) & !word & u64::from_ne_bytes([0x80; 8]) != 0
+    };
+    let at_ends = |bytes: &[u8]| has_brace(bytes.first_chunk()) | has_brace(bytes.last_chunk());
+    match key.len() {
+        8..=16 => at_ends(key),
+        17..=32 => at_ends(&key[..16]) | at_ends(&key[key.len() - 16..]),
         _ => true,
     }
 }
@@ -73,4 +78,22 @@ fn may_have_tag(key: &[u8]) -> bool {
 fn tag_of(key: &[u8]) -> Option<&[u8]> {
     let rest = &key[memchr::memchr(b'{', key)? + 1..];
     Some(&rest[..memchr::memchr(b'}', rest)?]).filter(|tag| !tag.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_brace_is_seen_anywhere_in_a_key_of_any_length() {
+        for length in 1..40 {
+            let plain = vec![b'z'; length];
+            assert_eq!(may_have_tag(&plain), !(8..=32).contains(&length));
+            for position in 0..length {
+                let mut key = plain.clone();
+                key[position] = b'{';
+                assert!(may_have_tag(&key), "at {position} of {length}");
+            }
+        }
+    }
 }

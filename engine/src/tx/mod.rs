@@ -16,6 +16,7 @@ mod leases;
 mod lifetime;
 mod named;
 mod notice;
+mod plain;
 mod read;
 mod suspend;
 mod upkeep;

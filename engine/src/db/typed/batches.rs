@@ -54,7 +54,10 @@ fn read_all(
     read: &mut impl FnMut(usize, Option<&[u8]>),
 ) -> Result<()> {
     prefetched(tx, targets, |tx, target| {
-        read(target.position, tx.read_string(Key::<Read>::new(target.key)).ok().flatten());
+        let show = |value: &[u8]| read(target.position, Some(value));
+        if !matches!(tx.show_string((target.key, target.hash), show), Ok(Some(()))) {
+            read(target.position, None);
+        }
         Ok(())
     })
 }

@@ -112,7 +112,12 @@ typed!(
             read: impl FnOnce(&[u8]) -> R,
         ) -> Result<Option<R>> {
             let key = key.as_ref();
-            self.on_key(key, READ, |tx| Ok(tx.read_string(Key::<Read>::new(key))?.map(read)))
+            self.on_hashed_key(
+                key,
+                READ,
+                #[inline(always)]
+                move |tx, hash| tx.show_string((key, hash), read),
+            )
         }
 
         /// Stores a string, whatever the key held, and drops its deadline.

@@ -36,10 +36,16 @@ impl Default for Sweep {
 }
 
 impl Keyspace {
+    /// Whether any key or member may have a deadline before `now_ms`.
+    #[inline(always)]
+    pub fn may_have_expired(&self, now_ms: u64) -> bool {
+        self.sweep.earliest_ms < now_ms
+    }
+
     /// Whether the item or one of its members may have a deadline before `now_ms`.
     #[inline(always)]
     pub fn is_due(&self, item: ItemRef, now_ms: u64) -> bool {
-        self.sweep.earliest_ms < now_ms
+        self.may_have_expired(now_ms)
             && self.items.slabs.earliest_ms(item.page()) < now_ms
             && self.entry(item).next_deadline_ms() < now_ms
     }
