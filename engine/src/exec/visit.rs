@@ -78,7 +78,11 @@ impl Visit<'_> {
             && links.journal.get().is_none()
     }
 
+    #[inline(never)]
     fn settle(&mut self) {
+        if self.can_skip_settling() {
+            return;
+        }
         let Seat { shard, context, links, .. } = &mut *self.seat;
         let number = shard.number();
         links.settle(&mut Tx::new(Shards::One(shard), context, 0), number);
@@ -88,7 +92,7 @@ impl Visit<'_> {
 impl Drop for Visit<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        if self.seat.shard.changes != self.changes_before && !self.can_skip_settling() {
+        if self.seat.shard.changes != self.changes_before {
             self.settle();
         }
     }

@@ -1,11 +1,12 @@
 //! Snapshots that are asked for, due, or cut short.
 
 use std::fs;
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread;
 
 use evenkeel_tests::{Contents, Server, Value, split, wait_until};
-use rustix::process::{Pid, Resource, Rlimit, Signal, geteuid, getrlimit, kill_process, prlimit};
+use rustix::process::{Pid, Resource, Signal, geteuid, getrlimit, kill_process};
 
 use super::{fill, kill_and_expect, log_dir, logged, segments, write_keys};
 
@@ -75,14 +76,20 @@ fn a_killed_child_costs_only_its_snapshot() {
 
 #[test]
 fn a_failed_fork_is_reported_and_costs_only_its_snapshot() {
-    // The limit on processes binds neither root's real ID nor these two capabilities.
-    let as_nobody = ["setpriv", "--ruid=65534", "--bounding-set=-sys_resource,-sys_admin"];
+    // The limit on processes does not bind root. Its stand-in can still use the test's files.
+    let as_nobody =
+        ["setpriv", "--reuid=65534", "--inh-caps=+dac_override", "--ambient-caps=+dac_override"];
     let launcher = as_nobody.into_iter().filter(|_| geteuid().is_root());
     let builder = logged().option("appendonly", "no").option("save", "3600 1");
-    let mut server = builder.launcher(launcher).start();
-    let (mut client, pid) = (server.client(), Pid::from_raw(server.pid() as i32));
-    let usual = getrlimit(Resource::Nproc);
-    let limit = |current| prlimit(pid, Resource::Nproc, Rlimit { current, ..usual }).unwrap();
+    let mut server = builder.launcher(launcher.clone()).start();
+    let (mut client, pid) = (server.client(), server.pid());
+    let limit = |processes: Option<u64>| {
+        let soft_limit = processes.map_or("unlimited".into(), |count| count.to_string());
+        let mut command = Command::new("env");
+        command.args(launcher.clone()).arg("prlimit");
+        command.args([format!("--pid={pid}"), format!("--nproc={soft_limit}:")]);
+        assert!(command.status().unwrap().success());
+    };
 
     limit(Some(1));
     for command in ["BGSAVE", "BGREWRITEAOF", "SAVE"] {
@@ -93,7 +100,7 @@ fn a_failed_fork_is_reported_and_costs_only_its_snapshot() {
     assert!(!server.dir().join("dump.rdb.tmp").exists());
     client.check("SET after 1", "OK");
 
-    limit(usual.current);
+    limit(getrlimit(Resource::Nproc).current);
     client.check("SAVE", "OK");
     assert_eq!(client.info("rdb_last_bgsave_status"), "ok");
 
