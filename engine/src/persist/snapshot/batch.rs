@@ -4,7 +4,7 @@ use std::ops::DerefMut;
 
 use crate::memory::{MAX_SLAB_BYTES, PAGE_BYTES};
 use crate::rdb::{Decoded, Error, Result};
-use crate::shard::{NewValue, PREFETCH_BATCH, Placement, Shard};
+use crate::shard::{NewValue, PREFETCH_BATCH, Placement, Shard, prefetch_buckets};
 use crate::value::{AnyValue, Kind, MAX_PACKED_BYTES};
 
 pub(super) struct Batch {
@@ -60,11 +60,9 @@ impl Batch {
 
     pub(super) fn store(&mut self, shards: &mut [impl DerefMut<Target = Shard>]) -> Result<()> {
         // The keys are new, so there are no items to load.
-        for staged in &self.keys {
-            if let Some(keyspace) = shards[staged.shard].keyspaces().get(staged.db) {
-                keyspace.prefetch_bucket(staged.hash);
-            }
-        }
+        prefetch_buckets(self.keys.iter().filter_map(|staged| {
+            Some((shards[staged.shard].keyspaces().get(staged.db)?, staged.hash))
+        }));
         let (mut bytes, mut others) = (&self.bytes[..], self.others.drain(..));
         for staged in self.keys.drain(..) {
             let (key, string);

@@ -18,16 +18,6 @@ const ITEM_BYTES: usize = 384;
 /// A keyspace this small stays in the cache.
 const CACHED_KEYS: usize = 2000;
 
-impl Keyspace {
-    /// Starts loading the bucket of one hash, well before [`prefetch_batch`] reads it.
-    #[inline]
-    pub fn prefetch_bucket(&self, hash: u64) {
-        if self.len() > CACHED_KEYS {
-            self.index.prefetch(hash);
-        }
-    }
-}
-
 /// Loads the buckets of up to [`PREFETCH_BATCH`] hashes, and then their likeliest items.
 #[inline]
 pub fn prefetch_batch<'a>(lookups: impl Iterator<Item = (&'a Keyspace, u64)>) {
