@@ -124,7 +124,7 @@ impl Keyspace {
                 let slot = items.slabs.get(item);
                 // The value's end would otherwise be fetched only once its length has arrived.
                 prefetch_at(slot.as_ptr_range().end.wrapping_sub(1));
-                same_key(items.key(last.insert(Item::decode(slot))), key)
+                packed::equal(items.key(last.insert(Item::decode(slot))), key)
             },
         );
         let Some((place, item)) = place.zip(last) else {
