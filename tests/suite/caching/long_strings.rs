@@ -42,3 +42,56 @@ fn readers_that_stall_share_one_copy() {
     assert!(server.resident_bytes() < before_bytes + 40_000_000);
     assert_eq!(readers[0].read().bytes().len(), 40_000_001);
 }
+
+#[test]
+fn they_are_stored_whole_however_they_arrive() {
+    let mut server = builder().start();
+    let mut client = server.client();
+    let lengths = [12_289, 32_767, 32_768, 40_000, 70_001, 524_288, 600_000, 5_000_000];
+    let values = lengths.map(|length| Vec::from_iter((0..length).map(|at| (at % 251) as u8)));
+    let with = |before: &str, value: &[u8], after: &str| {
+        [split(before), vec![value.to_vec()], split(after)].concat()
+    };
+    let (mut commands, mut expected) = (Vec::new(), Vec::new());
+    for (number, value) in values.iter().enumerate() {
+        commands.extend([
+            with(&format!("SET plain{number}"), value, ""),
+            with(&format!("SET timed{number}"), value, "EX 1000"),
+            with(&format!("SET edited{number}"), value, ""),
+            split(&format!("APPEND edited{number} !")),
+            split("MULTI"),
+            with(&format!("MSET queued{number}"), value, &format!("short{number} s")),
+            with(&format!("RPUSH list{number}"), value, ""),
+            split("EXEC"),
+        ]);
+        let reads = ["GET plain#", "GET timed#", "GET queued#", "LINDEX list# 0"];
+        expected.extend(reads.map(|read| (read, number, value.clone())));
+        expected.push(("GET edited#", number, [&value[..], b"!"].concat()));
+        expected.push(("GET short#", number, b"s".to_vec()));
+    }
+    assert!(!client.pipeline(&commands).iter().any(|reply| matches!(reply, Value::Error(_))));
+    for _ in 0..2 {
+        let mut client = server.client();
+        for (read, number, value) in &expected {
+            let line = read.replace('#', &number.to_string());
+            assert!(client.run(&line) == Value::bulk(value), "{line}");
+            // WATCH makes the transaction borrow its shards.
+            let replies = client.pipeline(&["WATCH other", "MULTI", &line, "EXEC"].map(split));
+            assert!(replies[3] == Value::Array(vec![Value::bulk(value)]), "{line}");
+        }
+        super::crash(&mut server);
+    }
+}
+
+#[test]
+fn one_that_arrives_is_not_copied() {
+    let server = builder().in_memory().start();
+    let peak_bytes = || {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", server.pid())).unwrap();
+        let line = status.lines().find(|line| line.starts_with("VmHWM:")).unwrap();
+        line.split_whitespace().nth(1).unwrap().parse::<usize>().unwrap() << 10
+    };
+    let (before_bytes, value) = (peak_bytes(), vec![b'x'; 60_000_000]);
+    server.client().call(&[b"SET", &b"long"[..], &value]);
+    assert!((50_000_000..80_000_000).contains(&(peak_bytes() - before_bytes)));
+}
