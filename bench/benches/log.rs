@@ -13,7 +13,7 @@ use evenkeel_engine::persist::log::folder::Folder;
 use evenkeel_engine::persist::log::scan::Inventory;
 use evenkeel_engine::persist::log::writer::{Chain, Writer};
 use evenkeel_engine::persist::{Base, Fsync};
-use evenkeel_engine::record;
+use evenkeel_engine::record::Records;
 use evenkeel_engine::sys::disk::RealDisk;
 use evenkeel_engine::sys::queue::{Queue, RingQueue, ThreadQueue};
 use tempfile::TempDir;
@@ -21,25 +21,31 @@ use tempfile::TempDir;
 /// One client's SET, and fifty pipelines of sixteen.
 const TURN_COMMANDS: [u64; 2] = [1, 800];
 
-fn sets(count: u64) -> Vec<u8> {
-    let mut records = Vec::new();
+fn sets(count: u64) -> Records {
+    let mut records = Records::default();
     for number in 0..count {
         let key = format!("key:{number:012}");
-        record::push(&mut records, 0, [b"SET", key.as_bytes(), &[b'v'; 64]].into_iter());
+        records.push(0, [b"SET", key.as_bytes(), &[b'v'; 64]].into_iter(), None);
     }
     records
 }
 
 /// Logs so many turns, each waiting for its release, and gives the time that they took.
-fn write_log(dir: &TempDir, queue: Box<dyn Queue>, turn: &[u8], turns: u64) -> (Folder, Duration) {
+fn write_log(
+    dir: &TempDir,
+    queue: Box<dyn Queue>,
+    turn: &Records,
+    turns: u64,
+) -> (Folder, Duration) {
     let folder = Folder { disk: Arc::new(RealDisk), path: dir.path().into() };
     let chain = Chain::new(Vec::new(), 1, Base::EMPTY.fingerprint, 0);
     let log = Arc::new(Log::new(Writer::new(chain, true, Fsync::No, u64::MAX)));
     let bell = queue.waker();
-    let (mut driver, mut records) = (Driver::new(log.clone(), folder.clone(), queue), Vec::new());
+    let (mut driver, mut records) =
+        (Driver::new(log.clone(), folder.clone(), queue), Records::default());
     let started = Instant::now();
     for sequence in 1..=turns {
-        records.extend_from_slice(turn);
+        records.extend(turn);
         log.append(sequence, 1, &mut records);
         // This one thread is also the driver, and must not sleep on past the release.
         log.wake_on_progress(&bell);

@@ -13,8 +13,8 @@ use crate::{Db, Error, commands};
 struct Verdict(Mutex<Admission>);
 
 impl Journal for Verdict {
-    fn append(&self, _: u64, _: u32, records: &mut Vec<u8>) {
-        records.clear();
+    fn append(&self, _: u64, _: u32, records: &mut crate::record::Records) {
+        records.clear(0);
     }
 
     fn submit(&self) {}

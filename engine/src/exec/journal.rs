@@ -3,6 +3,7 @@
 use std::task::Waker;
 
 use crate::error::Error;
+use crate::record::Records;
 
 /// Whether a write may be published now.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,7 +20,7 @@ pub enum Admission {
 pub trait Tap: Send + Sync {
     /// Takes a whole sequence's records, which must take effect together. It must not block.
     /// False if they hold only messages, which the log need not keep.
-    fn take(&self, records: &[u8]) -> bool;
+    fn take(&self, records: &Records) -> bool;
 
     /// The calling thread holds no shard, and has nothing more for now.
     fn submit(&self);
@@ -32,7 +33,7 @@ pub trait Tap: Send + Sync {
 pub trait Journal: Send + Sync {
     /// Takes one of a sequence's `pieces`, which may be empty, and leaves `records` empty.
     /// It is called before the piece's shard is let go, and must not block.
-    fn append(&self, sequence: u64, pieces: u32, records: &mut Vec<u8>);
+    fn append(&self, sequence: u64, pieces: u32, records: &mut Records);
 
     /// The calling thread has nothing more to append for now.
     fn submit(&self);

@@ -46,7 +46,7 @@ impl Runner for Seat {
         let changes_before = shard.changes;
         context.mode = part.mode;
         if !part.mode.logging {
-            context.records.clear();
+            context.records.clear(0);
         }
         if part.upkeep {
             Tx::new(Shards::One(shard), context, 0).upkeep(part.shard);

@@ -7,11 +7,14 @@ use super::format::{Version, opcode};
 use super::{Buffers, Error, Reader, Result, Writer, earliest_field_deadline_ms};
 use crate::value::{AnyValue, AnyView, Limits};
 
+/// For a smaller value, setting up the compressor takes longer than all the rest.
+const COMPRESSED_BYTES: usize = 1024;
+
 /// What DUMP replies for `value`, in the oldest version that can hold it.
 pub fn dump(value: AnyView<'_>) -> Vec<u8> {
     let has_field_ttls = earliest_field_deadline_ms(value).is_some();
     let version = if has_field_ttls { Version::REDIS_FIELD_TTLS } else { Version::SHARED };
-    seal(version, |writer| writer.value(None, value, version))
+    seal(version, value.bytes() >= COMPRESSED_BYTES, |writer| writer.value(None, value, version))
 }
 
 /// The value in a DUMP payload. A bad footer is [`Error::Checksum`] or [`Error::NewerVersion`].
@@ -25,7 +28,9 @@ pub fn restore(payload: &[u8], limits: &Limits) -> Result<AnyValue> {
 
 /// What FUNCTION DUMP replies for libraries with these sources.
 pub fn dump_functions<'a>(sources: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
-    seal(Version::SHARED, |writer| sources.into_iter().for_each(|source| writer.function(source)))
+    seal(Version::SHARED, true, |writer| {
+        sources.into_iter().for_each(|source| writer.function(source))
+    })
 }
 
 /// The sources of the libraries in a FUNCTION DUMP payload.
@@ -43,9 +48,9 @@ pub fn restore_functions(payload: &[u8]) -> Result<Vec<Vec<u8>>> {
     Ok(sources)
 }
 
-fn seal(version: Version, write_body: impl FnOnce(&mut Writer<'_>)) -> Vec<u8> {
+fn seal(version: Version, compresses: bool, write_body: impl FnOnce(&mut Writer<'_>)) -> Vec<u8> {
     let mut payload = Vec::new();
-    let mut writer = Writer::new(&mut payload, Buffers::new(true));
+    let mut writer = Writer::new(&mut payload, Buffers::new(compresses));
     write_body(&mut writer);
     writer.raw(&version.0.to_le_bytes());
     writer.finish().expect("writing to memory cannot fail");

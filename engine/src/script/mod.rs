@@ -15,22 +15,6 @@ pub(crate) use libraries::{Conflict, Libraries};
 pub use lua::{Busy, Call, Host, Program, Stats, callable, run};
 pub use shebang::Flags;
 
-/// What scripts may use up.
-#[derive(Clone, Copy, Debug)]
-pub struct Limits {
-    /// After this long the host is asked to tell others that a script is busy. Zero means never.
-    pub busy_after_ms: u64,
-    /// The most memory of one interpreter. Zero means a quarter of the data's limit, but at
-    /// least 64 MiB and at most 1 GiB.
-    pub memory_bytes: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { busy_after_ms: 5000, memory_bytes: 0 }
-    }
-}
-
 /// An engine's scripts and libraries. Only the token's holder takes their locks.
 #[derive(Default)]
 pub struct Scripts {

@@ -23,7 +23,7 @@ pub use keyspace::{
 pub use leases::{Lease, Leases};
 pub use placement::{MAX_SHARDS, Placement, key_id};
 pub use rules::Rules;
-pub use settings::{Eviction, Settings};
+pub use settings::{Eviction, ScriptLimits, Settings};
 pub use stats::{Counters, Usage};
 pub use uses::{Use, Uses};
 pub use watchers::Watchers;

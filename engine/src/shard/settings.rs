@@ -16,7 +16,7 @@ pub struct Settings {
     /// A write that leaves a value this big gets a warning through `tracing`. Zero means never.
     pub big_value_bytes: usize,
     /// What scripts may use up.
-    pub scripts: crate::script::Limits,
+    pub scripts: ScriptLimits,
 }
 
 /// Which keys make room for new ones. The `Volatile` policies take only keys with a deadline.
@@ -72,5 +72,21 @@ impl Eviction {
             Self::AllKeysRandom | Self::VolatileRandom | Self::VolatileTtl => 0,
             Self::Never | Self::AllKeysLru | Self::VolatileLru => 2,
         }
+    }
+}
+
+/// What scripts may use up.
+#[derive(Clone, Copy, Debug)]
+pub struct ScriptLimits {
+    /// After this long the host is asked to tell others that a script is busy. Zero means never.
+    pub busy_after_ms: u64,
+    /// The most memory of one interpreter. Zero means a quarter of the data's limit, but at
+    /// least 64 MiB and at most 1 GiB.
+    pub memory_bytes: usize,
+}
+
+impl Default for ScriptLimits {
+    fn default() -> Self {
+        Self { busy_after_ms: 5000, memory_bytes: 0 }
     }
 }

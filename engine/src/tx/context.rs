@@ -8,6 +8,7 @@ use rand::rngs::SmallRng;
 
 use super::named::NamedKeys;
 use super::{Invalidation, Observer, Origin, Suspend};
+use crate::record::Records;
 use crate::shard::{Budget, Eviction, Placement, Rules, Settings, Uses};
 use crate::sys::clock::Clock;
 use crate::value::string::Str;
@@ -108,7 +109,7 @@ pub struct Context {
     /// The circumstances of the current commands.
     pub mode: Mode,
     /// Effects that the log does not have yet.
-    pub records: Vec<u8>,
+    pub records: Records,
     /// The keys that changed.
     pub touched: Touched,
     /// Whether the current command may wait.
@@ -141,7 +142,7 @@ impl Context {
             common,
             settings: Settings::default(),
             mode: Mode::default(),
-            records: Vec::new(),
+            records: Records::default(),
             touched: Touched::default(),
             may_suspend: false,
             no_touch: false,

@@ -41,14 +41,14 @@ pub use write::Ttl;
 use crate::args::Args;
 pub use crate::event::{Class, Event, Observer};
 use crate::memory::Place;
-use crate::record;
+use crate::record::Records;
 use crate::shard::{Eviction, Heap, Keyspace, Rules, Settings, Shard, key_id};
 use crate::value::Limits;
 
 /// Lends any shard to the holder of the token.
 pub trait Lender {
     /// The shard with this number. If it was not held yet, its unlogged effects go to `records`.
-    fn borrow(&mut self, number: usize, records: &mut Vec<u8>) -> &mut Shard;
+    fn borrow(&mut self, number: usize, records: &mut Records) -> &mut Shard;
 
     /// A shard that was borrowed before.
     fn held(&self, number: usize) -> &Shard;
@@ -129,7 +129,7 @@ impl<'a> Tx<'a> {
     #[inline(always)]
     fn log_aside<A: AsRef<[u8]>>(&mut self, args: impl Iterator<Item = A> + Clone) {
         if self.is_logging() {
-            record::push(&mut self.context.records, self.db, args);
+            self.context.records.push(self.db, args, self.context.source.as_ref());
         }
     }
 
@@ -144,7 +144,7 @@ impl<'a> Tx<'a> {
     pub fn log_everywhere(&mut self, args: &[&[u8]]) {
         self.logged = true;
         if self.context.mode.logging {
-            record::push(&mut self.context.records, self.db, args.iter());
+            self.context.records.push(self.db, args.iter(), None);
         }
     }
 

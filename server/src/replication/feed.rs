@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use evenkeel_engine::args::Span;
 use evenkeel_engine::exec::{Session, Tap};
-use evenkeel_engine::record;
+use evenkeel_engine::record::{self, Records};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::backlog::Backlog;
@@ -118,11 +118,12 @@ impl Feed {
 }
 
 impl Tap for Feed {
-    fn take(&self, mut records: &[u8]) -> bool {
+    fn take(&self, records: &Records) -> bool {
         if !self.is_tapping() {
             return true;
         }
-        let mut state = self.lock();
+        let joined = records.joined();
+        let (mut records, mut state) = (&*joined, self.lock());
         let State { backlog, selected, spans, .. } = &mut *state;
         let (mut is_transaction, mut has_writes) = (false, false);
         while let Some((db, args)) = record::take(&mut records, spans) {

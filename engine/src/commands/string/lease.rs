@@ -1,6 +1,7 @@
 //! Reading a cached string, so that only one of those who miss it computes it.
 
 use crate::commands::prelude::*;
+use crate::value::string::Str;
 
 commands! { String;
     /// Returns `[value, null]`, or on a miss `[null, token]` to one caller while the others wait.
@@ -9,7 +10,7 @@ commands! { String;
 
 /// What a look at a key finds.
 pub enum Found<'t> {
-    Value(&'t [u8]),
+    Value(View<'t, Str>),
     /// The caller now holds the lease with this token.
     Token(u64),
     /// Another caller does, and this waits for its fill or its end.
@@ -28,7 +29,7 @@ pub fn look<'t>(tx: &'t mut Tx, key: &[u8], lease_ms: i64) -> Result<Found<'t>> 
         return Ok(Found::Token(tx.grant_lease(key, lease_ms)));
     }
     // As a key to write, so that the hit is not counted again.
-    Ok(Found::Value(tx.read_string(Key::<Write>::new(key))?.unwrap_or_default()))
+    Ok(Found::Value(tx.read(Key::<Write>::new(key))?.unwrap_or(View::Packed(&[]))))
 }
 
 fn get_or_lease(tx: &mut Tx, key: Key<Update>, lease_ms: i64, out: &mut Reply) -> Result<()> {

@@ -66,7 +66,7 @@ impl Db {
                     let mut tx = session.tx(self.database);
                     check_length(&tx, key.len())?;
                     match look(&mut tx, key, millis(lease))? {
-                        Found::Value(value) => return Ok(Ok(Leased::Value(value.into()))),
+                        Found::Value(value) => return Ok(Ok(Leased::Value(value.bytes().into()))),
                         Found::Token(token) => return Ok(Ok(Leased::Token(token))),
                         Found::Taken(block) => block,
                     }

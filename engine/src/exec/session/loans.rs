@@ -3,6 +3,7 @@
 use crate::exec::Shared;
 use crate::exec::order::Held;
 use crate::exec::seat::Seat;
+use crate::record::Records;
 use crate::shard::Shard;
 use crate::tx::Lender;
 
@@ -19,11 +20,13 @@ pub struct Loans<'a> {
 
 impl Lender for Loans<'_> {
     #[inline]
-    fn borrow(&mut self, number: usize, records: &mut Vec<u8>) -> &mut Shard {
+    fn borrow(&mut self, number: usize, records: &mut Records) -> &mut Shard {
         let position =
             self.held.iter().position(|loan| loan.number == number).unwrap_or_else(|| {
                 let mut seat = self.shared.order.hold(number);
-                records.append(&mut seat.context.records);
+                if !seat.context.records.is_empty() {
+                    records.extend(&std::mem::take(&mut seat.context.records));
+                }
                 self.held.push(Loan { number, changes_before: seat.shard.changes, seat });
                 self.held.len() - 1
             });

@@ -120,7 +120,7 @@ impl<'a> Session<'a> {
                 ledger.sequence += 1;
                 journal.append(ledger.sequence, 1, &mut ledger.context.records);
             }
-            None => ledger.context.records.clear(),
+            None => ledger.context.records.clear(0),
         }
         ledger.sequence
     }

@@ -8,17 +8,17 @@ use crate::error::Error;
 use crate::exec::{Admission, Journal};
 use crate::persist::Verdict;
 use crate::persist::limits::FRAME_BYTES;
+use crate::record::Records;
 
 impl Journal for Log {
-    fn append(&self, sequence: u64, pieces: u32, records: &mut Vec<u8>) {
+    fn append(&self, sequence: u64, pieces: u32, records: &mut Records) {
         let mut state = self.state.lock();
         state.writer.append(sequence, pieces as usize, records);
         if state.writer.has_unwritten() && !state.is_driver_awake {
             self.is_unsubmitted.store(true, Release);
         }
         self.publish(state, false);
-        records.clear();
-        records.shrink_to(FRAME_BYTES);
+        records.clear(FRAME_BYTES);
     }
 
     /// Waking the driver only now keeps it from taking the CPU of a thread that holds a shard.

@@ -3,12 +3,13 @@
 use std::collections::VecDeque;
 
 use crate::persist::limits::FRAME_BYTES;
+use crate::record::Records;
 
 #[derive(Default)]
 struct Turn {
     pieces: usize,
     expected_pieces: usize,
-    records: Vec<u8>,
+    records: Records,
 }
 
 /// Holds each turn's records until it and all earlier turns are complete.
@@ -32,8 +33,8 @@ impl Merge {
         &mut self,
         sequence: u64,
         pieces: usize,
-        records: &[u8],
-        mut emit: impl FnMut(u64, &[u8]),
+        records: &Records,
+        mut emit: impl FnMut(u64, &Records),
     ) {
         let index =
             sequence.checked_sub(self.merged + 1).expect("a sequence is merged once") as usize;
@@ -47,7 +48,7 @@ impl Merge {
             let turn = &mut self.turns[index];
             turn.pieces += 1;
             turn.expected_pieces = pieces;
-            turn.records.extend_from_slice(records);
+            turn.records.extend(records);
         }
         while let Some(turn) = self.turns.front().filter(|turn| turn.is_complete()) {
             emit(self.merged + 1, &turn.records);
@@ -58,8 +59,7 @@ impl Merge {
     fn advance(&mut self) {
         let turn = &mut self.turns[0];
         turn.pieces = 0;
-        turn.records.clear();
-        turn.records.shrink_to(FRAME_BYTES / 4);
+        turn.records.clear(FRAME_BYTES / 4);
         self.turns.rotate_left(1);
         self.merged += 1;
     }
@@ -87,8 +87,8 @@ mod tests {
             (3, 2, "d"),
             (5, 1, "f"),
         ] {
-            merge.add(sequence, pieces, text.as_bytes(), |sequence, records| {
-                out.push(format!("{sequence}{}", records.escape_ascii()));
+            merge.add(sequence, pieces, &text.into(), |sequence, records| {
+                out.push(format!("{sequence}{}", records.joined().escape_ascii()));
             });
         }
         assert_eq!(out, ["1ab", "2c", "3d", "4e", "5f"]);

@@ -30,9 +30,9 @@ fn write_log(folder: &Folder, queue: Box<dyn Queue>, turn_bytes: usize) -> Vec<u
     let log = Arc::new(Log::new(Writer::new(chain, true, Fsync::Always, 4 * turn_bytes as u64)));
     let (mut driver, mut history) = (Driver::new(log.clone(), folder.clone(), queue), Vec::new());
     for sequence in 1..=TURNS {
-        let mut records = vec![sequence as u8; turn_bytes];
+        let records = vec![sequence as u8; turn_bytes];
         history.extend(&records);
-        log.append(sequence, 1, &mut records);
+        log.append(sequence, 1, &mut records.into());
         log.submit();
         let bell = log.state.lock().driver.clone();
         log.wake_on_progress(&bell);

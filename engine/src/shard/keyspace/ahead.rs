@@ -12,7 +12,7 @@ pub const PREFETCH_BATCH: usize = 32;
 /// buffers cannot hold, and a key takes three or four lines.
 pub const PREFETCH_STEP: usize = 8;
 /// A few lookups have two items with the right tag.
-const CANDIDATES: usize = PREFETCH_BATCH + 8;
+const CANDIDATES: usize = PREFETCH_STEP + 4;
 /// How much of an item is loaded ahead. The processor follows a longer one by itself.
 const ITEM_BYTES: usize = 384;
 /// A keyspace this small stays in the cache.
@@ -47,7 +47,7 @@ pub fn prefetch_buckets<'a>(lookups: impl Iterator<Item = (&'a Keyspace, u64)>) 
     buckets.iter().flatten().for_each(|bucket| prefetch(*bucket));
 }
 
-/// The second step, which also notes where each key likely is, for [`Keyspace::find_near`].
+/// The second step, for up to [`PREFETCH_STEP`] hashes. It also notes where each key likely is, for [`Keyspace::find_near`].
 #[inline]
 pub fn prefetch_items<'a>(
     lookups: impl Iterator<Item = (&'a Keyspace, u64, Option<&'a mut Place>)>,

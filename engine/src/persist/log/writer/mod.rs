@@ -17,6 +17,7 @@ use super::merge::Merge;
 use crate::persist::Fsync;
 use crate::persist::limits::{EARLY_SYNC_BYTES, IDLE, STALL, SYNC_INTERVAL, ZEROS_BYTES};
 use crate::persist::link::Link;
+use crate::record::Records;
 pub use chain::{Chain, Segment};
 use progress::Backlog;
 pub use progress::LogStatus;
@@ -91,7 +92,7 @@ impl Writer {
     }
 
     /// Takes one of the pieces of a sequence.
-    pub fn append(&mut self, sequence: u64, pieces: usize, records: &[u8]) {
+    pub fn append(&mut self, sequence: u64, pieces: usize, records: &Records) {
         // This closure sees the whole history in order, whether or not the log is on.
         self.merge.add(sequence, pieces, records, |sequence, records| {
             let has_writes =

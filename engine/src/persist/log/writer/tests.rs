@@ -15,7 +15,7 @@ fn writer(fsync: Fsync) -> Writer {
 
 fn finish(writer: &mut Writer, write: WriteOp, result: io::Result<()>) {
     match write {
-        WriteOp::Append(append) => writer.finish_write(append.frame, result),
+        WriteOp::Append(append) => writer.finish_write(append.frame.into_joined(), result),
         _ => writer.finish_write(Vec::new(), result),
     }
 }
@@ -33,7 +33,7 @@ fn sync_all(writer: &mut Writer) -> Vec<SyncOp> {
 #[test]
 fn everysec_releases_on_write_and_syncs_a_second_later() {
     let mut writer = writer(Fsync::EverySecond);
-    writer.append(1, 1, b"a");
+    writer.append(1, 1, &b"a".into());
     assert_eq!(writer.released(), 0);
     write_all(&mut writer);
     assert_eq!((writer.released(), writer.durable()), (1, 0));
@@ -46,11 +46,11 @@ fn everysec_releases_on_write_and_syncs_a_second_later() {
 #[test]
 fn always_commits_in_groups_and_syncs_only_finished_writes() {
     let mut writer = writer(Fsync::Always);
-    writer.append(1, 1, b"a");
+    writer.append(1, 1, &b"a".into());
     write_all(&mut writer);
     assert!(writer.poll_sync().is_some());
-    writer.append(2, 1, b"b");
-    writer.append(3, 1, b"c");
+    writer.append(2, 1, &b"b".into());
+    writer.append(3, 1, &b"c".into());
     write_all(&mut writer);
     writer.finish_sync(Ok(()));
     assert_eq!(writer.released(), 1);
@@ -62,13 +62,13 @@ fn always_commits_in_groups_and_syncs_only_finished_writes() {
 fn a_stall_frees_replies_except_under_always() {
     for (fsync, released) in [(Fsync::EverySecond, 2), (Fsync::No, 2), (Fsync::Always, 0)] {
         let mut writer = writer(fsync);
-        writer.append(1, 1, b"a");
+        writer.append(1, 1, &b"a".into());
         let write = writer.poll_write().unwrap();
         writer.declare_stall(writer.stall_due_at().unwrap());
-        writer.append(2, 1, b"b");
+        writer.append(2, 1, &b"b".into());
         assert_eq!(writer.released(), released);
         finish(&mut writer, write, Ok(()));
-        writer.append(3, 1, b"c");
+        writer.append(3, 1, &b"c".into());
         assert!(writer.released() < 3, "replies wait again once the disk moves");
     }
 }
@@ -80,7 +80,7 @@ fn callers_do_the_work_only_where_replies_wait_out_a_stall() {
         let mut writer = writer(fsync);
         assert!(!writer.is_left_to_callers());
         writer.write_through();
-        writer.append(1, 1, b"a");
+        writer.append(1, 1, &b"a".into());
         assert!(writer.is_left_to_callers() && writer.poll_append().is_some());
         assert_eq!((writer.stall_due_at(), writer.released()), (None, 0));
     }
@@ -90,7 +90,7 @@ fn callers_do_the_work_only_where_replies_wait_out_a_stall() {
 fn writers_wait_when_the_log_is_too_far_behind() {
     for (fsync, admission) in [(Fsync::EverySecond, Verdict::Wait), (Fsync::No, Verdict::Go)] {
         let mut late = writer(fsync);
-        late.append(1, 1, b"a");
+        late.append(1, 1, &b"a".into());
         late.tick(Duration::ZERO);
         late.tick(MAX_BEHIND / 2);
         assert_eq!(late.admission(), Verdict::Go);
@@ -102,7 +102,7 @@ fn writers_wait_when_the_log_is_too_far_behind() {
         assert_eq!(late.admission(), Verdict::Go);
 
         let mut long = writer(fsync);
-        long.append(1, 1, &vec![0; MAX_BEHIND_BYTES as usize]);
+        long.append(1, 1, &vec![0; MAX_BEHIND_BYTES as usize].into());
         assert_eq!(long.admission(), Verdict::Wait);
     }
 }
@@ -110,10 +110,10 @@ fn writers_wait_when_the_log_is_too_far_behind() {
 #[test]
 fn a_full_disk_refuses_new_writes_and_takes_the_admitted_ones() {
     let mut writer = writer(Fsync::Always);
-    writer.append(1, 1, &[0; 300 << 10]);
+    writer.append(1, 1, &[0; 300 << 10].into());
     let write = writer.poll_write().unwrap();
     finish(&mut writer, write, Ok(()));
-    writer.append(2, 1, b"admitted");
+    writer.append(2, 1, &b"admitted".into());
     assert!(matches!(writer.poll_write(), Some(WriteOp::Reserve { .. })));
     writer.finish_write(Vec::new(), Err(ErrorKind::StorageFull.into()));
     write_all(&mut writer);
@@ -127,7 +127,7 @@ fn a_full_disk_refuses_new_writes_and_takes_the_admitted_ones() {
 #[test]
 fn only_a_snapshot_makes_up_for_a_failed_sync() {
     let mut writer = writer(Fsync::Always);
-    writer.append(1, 1, b"a");
+    writer.append(1, 1, &b"a".into());
     write_all(&mut writer);
     writer.poll_sync().unwrap();
     writer.finish_sync(Err(ErrorKind::Other.into()));
@@ -147,7 +147,7 @@ fn only_short_frames_that_are_each_synced_get_zeros_ahead() {
     let zeros = |fsync, frame_bytes: usize, frames| {
         let (mut writer, mut ranges) = (writer(fsync), Vec::new());
         for sequence in 1..=frames {
-            writer.append(sequence, 1, &vec![1; frame_bytes - 32]);
+            writer.append(sequence, 1, &vec![1; frame_bytes - 32].into());
             while let Some(write) = writer.poll_write() {
                 if let WriteOp::Zero(range) = &write {
                     ranges.push((range.start - 64, range.end - 64));
@@ -166,9 +166,9 @@ fn only_short_frames_that_are_each_synced_get_zeros_ahead() {
 #[test]
 fn rotation_does_not_wait_for_a_sync() {
     let mut writer = writer(Fsync::EverySecond);
-    writer.append(1, 1, b"a");
+    writer.append(1, 1, &b"a".into());
     writer.cut(true);
-    writer.append(2, 1, b"b");
+    writer.append(2, 1, &b"b".into());
     write_all(&mut writer);
     assert_eq!(writer.released(), 2);
     assert_eq!(sync_all(&mut writer), [SyncOp::Segment(1), SyncOp::Segment(2), SyncOp::Directory]);
@@ -177,7 +177,7 @@ fn rotation_does_not_wait_for_a_sync() {
 #[test]
 fn an_idle_log_vouches_for_its_last_frame_once() {
     let mut writer = writer(Fsync::Always);
-    writer.append(1, 1, b"a");
+    writer.append(1, 1, &b"a".into());
     write_all(&mut writer);
     sync_all(&mut writer);
     writer.tick(IDLE);

@@ -11,6 +11,7 @@ use crate::persist::limits::{
     FRAME_BYTES, MAX_ROOM_BYTES, MIN_ROOM_BYTES, RETRY, SHORT_FRAME_BYTES,
 };
 use crate::persist::log::format::{FRAME_HEADER_BYTES, Place, SegmentHeader};
+use crate::record::Records;
 
 const SPARE_BUFFERS: usize = 2;
 
@@ -39,14 +40,15 @@ pub struct Append {
     /// What it claims to be durable.
     pub(super) synced: Place,
     /// Room for the header, then the records.
-    pub(super) frame: Vec<u8>,
+    pub(super) frame: Records,
 }
 
 impl Append {
     /// The bytes to write, and their offset.
-    pub fn seal(mut self) -> (Vec<u8>, u64) {
-        self.segment.seal_frame(&mut self.frame, self.offset, self.synced);
-        (self.frame, self.offset)
+    pub fn seal(self) -> (Vec<u8>, u64) {
+        let mut frame = self.frame.into_joined();
+        self.segment.seal_frame(&mut frame, self.offset, self.synced);
+        (frame, self.offset)
     }
 }
 
@@ -56,7 +58,7 @@ struct Group {
     /// None in a frame without records.
     backlog: Option<Backlog>,
     /// Empty while the frame is being written.
-    frame: Vec<u8>,
+    frame: Records,
     /// A group that was tried once keeps its length, so that a retry covers the failed bytes.
     is_closed: bool,
 }
@@ -93,7 +95,7 @@ impl Writes {
         Self { written: Place::before(first_segment), ..Self::default() }
     }
 
-    pub fn push(&mut self, segment: u64, sequence: u64, records: &[u8]) {
+    pub fn push(&mut self, segment: u64, sequence: u64, records: &Records) {
         let has_room = |group: &Group| {
             group.segment == segment && !group.is_closed && group.frame.len() < FRAME_BYTES
         };
@@ -101,7 +103,7 @@ impl Writes {
             self.begin_group(segment);
         }
         let group = self.groups.back_mut().expect("an open group");
-        group.frame.extend_from_slice(records);
+        group.frame.extend(records);
         group.backlog.get_or_insert(Backlog::starting_at(sequence)).bytes += records.len() as u64;
         self.queued_bytes += records.len() as u64;
     }
@@ -114,7 +116,12 @@ impl Writes {
     fn begin_group(&mut self, segment: u64) {
         let mut frame = self.spare.pop().unwrap_or_default();
         frame.resize(FRAME_HEADER_BYTES, 0);
-        self.groups.push_back(Group { segment, backlog: None, frame, is_closed: false });
+        self.groups.push_back(Group {
+            segment,
+            backlog: None,
+            frame: frame.into(),
+            is_closed: false,
+        });
     }
 
     /// The oldest records that are not written.
@@ -268,7 +275,7 @@ impl Writes {
             }
             (_, Err(error)) => {
                 if let Task::Append = running {
-                    self.groups[0].frame = frame;
+                    self.groups[0].frame = frame.into();
                 }
                 self.write_failure = Some(failure(error));
                 return None;
