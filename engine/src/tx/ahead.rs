@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 
 use super::Tx;
 use crate::args::Args;
-use crate::shard::prefetch_batch;
+use crate::shard::{prefetch_buckets, prefetch_items};
 
 /// A script that declares more keys mostly leaves some unused.
 const MOST_KEYS: usize = 4;
@@ -20,7 +20,7 @@ impl Tx<'_> {
         for key in keys.iter().take(MOST_KEYS) {
             let hash = placement.hash(key);
             let shard = placement.shard_of(key, hash);
-            self.keyspace_mut(shard).0.prefetch_bucket(hash);
+            prefetch_buckets([(&*self.keyspace_mut(shard).0, hash)].into_iter());
             expected.push((shard, hash));
         }
         Expected(expected)
@@ -29,6 +29,6 @@ impl Tx<'_> {
     /// Starts loading their items.
     #[inline]
     pub(crate) fn prefetch_items(&self, expected: &Expected) {
-        prefetch_batch(expected.0.iter().map(|(shard, hash)| (self.keyspace(*shard), *hash)));
+        prefetch_items(expected.0.iter().map(|(shard, hash)| (self.keyspace(*shard), *hash, None)));
     }
 }

@@ -1,8 +1,7 @@
 //! The forms that values take, and the events that they announce.
 
 use evenkeel_engine::pubsub::{Notifications, PubSub};
-use evenkeel_engine::shard;
-use evenkeel_engine::shard::Settings;
+use evenkeel_engine::shard::{ScriptLimits, Settings};
 use evenkeel_engine::value::Limits;
 
 use super::Config;
@@ -46,7 +45,7 @@ impl Config {
             eviction: self.memory.eviction,
             event_classes: data.notifications.classes(),
             big_value_bytes: self.caching.big_value_bytes,
-            scripts: shard::ScriptLimits {
+            scripts: ScriptLimits {
                 busy_after_ms: self.scripts.busy_after_ms,
                 memory_bytes: self.scripts.memory_bytes,
             },
