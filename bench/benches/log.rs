@@ -13,7 +13,7 @@ use evenkeel_engine::persist::log::folder::Folder;
 use evenkeel_engine::persist::log::scan::Inventory;
 use evenkeel_engine::persist::log::writer::{Chain, Writer};
 use evenkeel_engine::persist::{Base, Fsync};
-use evenkeel_engine::record::Records;
+use evenkeel_engine::record::{self, Records};
 use evenkeel_engine::sys::disk::RealDisk;
 use evenkeel_engine::sys::queue::{Queue, RingQueue, ThreadQueue};
 use tempfile::TempDir;

@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use evenkeel_engine::args::Args;
-use evenkeel_engine::commands::TABLE;
 use evenkeel_engine::commands::spec::{Command, Flag, Group};
 use evenkeel_engine::exec::{Admission, Pushed, Worker};
 use evenkeel_engine::reply::Reply;
@@ -12,7 +11,8 @@ use evenkeel_engine::value::string::Str;
 use evenkeel_engine::{Error, Result};
 use parking_lot::{ArcMutexGuard, RawMutex};
 
-use super::{BUILTINS, Builtin, Call, Run, transaction};
+use super::lookup::LastLookup;
+use super::{Builtin, Call, Found, Run, transaction};
 use crate::client::{Client, Replies, Wait, WaitFor};
 use crate::config::Config;
 use crate::config::options::clients::Clients;
@@ -20,65 +20,6 @@ use crate::connection::Runner;
 use crate::observe;
 use crate::resp::ProtocolError;
 use crate::server::Server;
-
-/// A command of the engine's or of the server's.
-#[derive(Clone, Copy)]
-#[allow(missing_docs)]
-pub enum Found {
-    Data(&'static Command),
-    Builtin(&'static Builtin),
-}
-
-impl Found {
-    /// The command that `args` call, if it exists and their number is right.
-    #[inline]
-    pub fn lookup(args: Args<'_>) -> Result<Self> {
-        match TABLE.lookup(args) {
-            Some(command) => command.map(Self::Data),
-            None => match BUILTINS.lookup(args) {
-                Some(builtin) => builtin.map(Self::Builtin),
-                None => Err(Error::unknown_command(args)),
-            },
-        }
-    }
-
-    /// Its name, in capitals.
-    #[inline]
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Data(command) => command.name,
-            Self::Builtin(builtin) => builtin.name,
-        }
-    }
-
-    /// Whether it has a flag.
-    #[inline]
-    pub fn is(self, flag: Flag) -> bool {
-        match self {
-            Self::Data(command) => command.is(flag),
-            Self::Builtin(builtin) => builtin.is(flag),
-        }
-    }
-}
-
-/// The latest lookup. A processor predicts that it repeats, and need not wait for the table.
-#[derive(Default)]
-struct LastLookup(Option<(((u64, usize), usize), Found)>);
-
-impl LastLookup {
-    #[inline(always)]
-    fn lookup(&mut self, args: Args<'_>) -> Result<Found> {
-        let shape = (args.first_word().unwrap_or_default(), args.len());
-        match self.0 {
-            Some((last, found)) if last == shape => Ok(found),
-            // The word holds eight bytes, so it stands for no longer name, and for no subcommand.
-            _ => Found::lookup(args).inspect(|found| {
-                self.0 =
-                    (found.name().len() == shape.0.1 && shape.0.1 <= 8).then_some((shape, *found));
-            }),
-        }
-    }
-}
 
 /// One thread's means of running commands.
 pub struct Dispatcher {

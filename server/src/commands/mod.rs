@@ -13,6 +13,7 @@ mod dbconfig;
 mod dispatch;
 pub mod info;
 mod latency;
+mod lookup;
 mod memory;
 mod pause;
 mod persistence;
@@ -30,10 +31,11 @@ use std::sync::LazyLock;
 
 use builtin::builtins;
 pub use builtin::{ANY, Builtin, Call, ONE, Run, SOME, shown};
-pub use dispatch::{Dispatcher, Found};
+pub use dispatch::Dispatcher;
 use evenkeel_engine::Result;
 use evenkeel_engine::commands::spec::Table;
 use evenkeel_engine::reply::Reply;
+pub use lookup::Found;
 pub use reference::reference;
 
 /// The server's own commands.
