@@ -108,8 +108,10 @@ impl<'a> Args<'a> {
     /// Takes the next one if it is `word`, in any letter case.
     #[inline]
     pub fn accept(&mut self, word: &str) -> bool {
-        self.get(0).is_some_and(|first| first.eq_ignore_ascii_case(word.as_bytes()))
-            && self.pop().is_some()
+        // The length rules out most words without a call.
+        self.get(0).is_some_and(|first| {
+            first.len() == word.len() && first.eq_ignore_ascii_case(word.as_bytes())
+        }) && self.pop().is_some()
     }
 
     /// Takes the next one if it is among `words`, and returns what stands beside it there.

@@ -37,6 +37,7 @@ struct Outcome {
 }
 
 impl Step {
+    #[inline]
     fn outcome(self, bytes: &[u8]) -> Outcome {
         let old = self.field.get(bytes);
         let number = match self.action {

@@ -76,7 +76,7 @@ impl Cell {
     pub fn shifted(self, east: i64, north: i64) -> Self {
         let shift = |index: u64, by| match by {
             0 => index,
-            _ => index.wrapping_add_signed(by) % (1 << self.step),
+            _ => index.wrapping_add_signed(by) & ((1 << self.step) - 1),
         };
         Self { column: shift(self.column, east), row: shift(self.row, north), ..self }
     }

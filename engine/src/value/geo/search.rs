@@ -130,7 +130,7 @@ impl Area {
         let (south, north) = LATITUDE.span(self.centre.latitude, north_degrees, step);
         let mut cells: SmallVec<_> = smallvec![middle];
         for row in south.max(0)..=north.min(side - 1) {
-            let columns = (west..=east.min(west + side - 1)).map(|column| column.rem_euclid(side));
+            let columns = (west..=east.min(west + side - 1)).map(|column| column & (side - 1));
             let row = columns.map(|column| Cell { column: column as u64, row: row as u64, step });
             cells.extend(row.filter(|&cell| cell != middle));
         }
@@ -142,8 +142,8 @@ impl Area {
 
 /// The step whose cells are a few times `meters` wide at this latitude.
 fn step_for(meters: f64, latitude: f64) -> u32 {
-    let doublings =
-        (0..32).take_while(|&times| meters * 2f64.powi(times) < HALF_EQUATOR_METERS).count();
+    let widths = std::iter::successors(Some(meters), |meters| Some(meters * 2.0)).take(32);
+    let doublings = widths.take_while(|meters| *meters < HALF_EQUATOR_METERS).count();
     let narrowing = usize::from(latitude.abs() > 66.0) + usize::from(latitude.abs() > 80.0);
     (doublings.saturating_sub(1 + narrowing) as u32).clamp(1, FINEST_STEP)
 }

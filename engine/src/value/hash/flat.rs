@@ -51,11 +51,20 @@ pub(super) fn fields(bytes: &[u8]) -> Fields<'_> {
 impl<'a> Iterator for Fields<'a> {
     type Item = Field<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Field<'a>> {
-        let head = packed::take_varint(&mut self.0)? as usize;
-        let value_bytes = packed::take_varint(&mut self.0)? as usize;
-        let (name, value) = (self.0.split_off(..head >> 1)?, self.0.split_off(..value_bytes)?);
+        let (head, value_bytes) = match *self.0 {
+            // Both are nearly always a byte long.
+            [head, value_bytes, ref rest @ ..] if (head | value_bytes) < 0x80 => {
+                self.0 = rest;
+                (head.into(), value_bytes.into())
+            }
+            _ => (
+                packed::take_varint(&mut self.0)? as usize,
+                packed::take_varint(&mut self.0)? as usize,
+            ),
+        };
+        let (name, value) = self.0.split_off(..(head >> 1) + value_bytes)?.split_at(head >> 1);
         let deadline_ms = match head & 1 {
             0 => None,
             _ => Some(u64::from_le_bytes(self.0.split_off(..8)?.try_into().ok()?)),

@@ -15,6 +15,7 @@ pub(super) struct Indexed {
 }
 
 impl Indexed {
+    #[inline]
     pub fn bytes(&self) -> usize {
         let deadline_bytes = match &self.deadlines {
             Value::Packed(bytes) => bytes.capacity(),

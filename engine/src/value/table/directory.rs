@@ -20,6 +20,7 @@ pub(super) struct Directory {
 
 impl Directory {
     /// The bytes of the directory itself, without what the segments own.
+    #[inline]
     pub fn bytes(&self) -> usize {
         self.chunk_bytes + self.chunks.capacity() * size_of::<Vec<Segment>>()
     }

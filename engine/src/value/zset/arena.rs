@@ -10,6 +10,8 @@ pub(super) struct Arena<T> {
     chunks: Vec<Vec<T>>,
     vacant: Vec<u32>,
     slots: usize,
+    /// The slots that the chunks have room for.
+    room: usize,
 }
 
 impl<T: Default> Arena<T> {
@@ -19,9 +21,9 @@ impl<T: Default> Arena<T> {
     }
 
     /// Heap bytes, not counting what the items themselves point to.
+    #[inline]
     pub fn bytes(&self) -> usize {
-        let spare = self.chunks.last().map_or(0, |chunk| chunk.capacity() - chunk.len());
-        (self.slots + spare) * size_of::<T>()
+        self.room * size_of::<T>()
             + self.chunks.capacity() * size_of::<Vec<T>>()
             + self.vacant.capacity() * size_of::<u32>()
     }
@@ -41,6 +43,7 @@ impl<T: Default> Arena<T> {
             chunk.reserve_exact(chunk.len().min(CHUNK_LEN - chunk.len()));
         }
         chunk.push(item);
+        self.room = self.slots / CHUNK_LEN * CHUNK_LEN + chunk.capacity();
         self.slots += 1;
         (self.slots - 1) as u32
     }
@@ -56,6 +59,7 @@ impl<T: Default> Arena<T> {
         let item = self.chunks.last_mut()?.pop();
         self.slots -= 1;
         self.chunks.truncate(self.slots.div_ceil(CHUNK_LEN));
+        self.room = self.room.min(self.chunks.len() * CHUNK_LEN);
         item
     }
 }

@@ -3,7 +3,7 @@
 use std::num::NonZeroU64;
 
 use super::{Entry, partition_point};
-use crate::sys::cpu::{equal_bytes, prefetch, prefetch_all};
+use crate::sys::cpu::{equal_bytes, prefetch_all};
 
 pub(super) const LEAF_LEN: usize = 64;
 /// A leaf exceeds this only to hold a single long member, which then never has to move.
@@ -64,9 +64,7 @@ impl Leaf {
     /// Starts loading what a lookup reads before it reaches an entry.
     #[inline]
     pub fn prefetch_header(&self) {
-        prefetch(&self.data);
-        prefetch_all(&self.tags);
-        prefetch_all(&self.starts);
+        prefetch_all(std::slice::from_ref(self));
     }
 
     #[inline]

@@ -145,6 +145,7 @@ impl Locator {
         xxh3_64_with_seed(member, self.seed) as u32
     }
 
+    #[inline]
     pub fn bytes(&self) -> usize {
         self.segments.bytes() + self.slot_bytes
     }

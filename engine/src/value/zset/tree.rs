@@ -59,6 +59,7 @@ impl Default for Tree {
 }
 
 impl Tree {
+    #[inline]
     pub fn bytes(&self) -> usize {
         self.leaves.bytes() + self.branches.bytes() + self.heap_bytes
     }
