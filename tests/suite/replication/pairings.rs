@@ -45,6 +45,18 @@ fn portable(server: &Server) -> Contents {
     contents
 }
 
+/// Whether a command meets a fault of the peer's, which docs/scaling.md describes.
+fn trips(peer: Peer, command: &Command) -> bool {
+    let is = |word: &[u8], wanted: &str| word.eq_ignore_ascii_case(wanted.as_bytes());
+    let is_relative = |word: &&Vec<u8>| is(word, "EX") || is(word, "PX");
+    let is_negative =
+        |[option, offset]: &[Vec<u8>; 2]| is(option, "LIMIT") && offset.starts_with(b"-");
+    match peer {
+        Peer::Redis => is(&command[0], "MSETEX") && command.iter().filter(is_relative).count() > 1,
+        Peer::Valkey => is(&command[0], "ZRANGESTORE") && command.array_windows().any(is_negative),
+    }
+}
+
 fn endure(primary: Builder, replica: Builder, peer: Option<Peer>) {
     let contents = if peer.is_some() { portable } else { Contents::of };
     let assert_equal = |replica: &Server, primary: &Server, when: &str| {
@@ -60,7 +72,9 @@ fn endure(primary: Builder, replica: Builder, peer: Option<Peer>) {
         let may_block = |command: &Command| {
             command[0].starts_with(b"B") || command.iter().any(|word| word == b"BLOCK")
         };
-        runs.next().unwrap().split_inclusive(may_block).for_each(|run| drop(client.pipeline(run)));
+        let mut commands = runs.next().unwrap();
+        commands.retain(|command| !peer.is_some_and(|peer| trips(peer, command)));
+        commands.split_inclusive(may_block).for_each(|run| drop(client.pipeline(run)));
     };
 
     replica.client().check("SET stale 1", "OK");
