@@ -12,7 +12,7 @@ pub struct Delivery<'a> {
     pub tag: u64,
     /// Encoded replies. The last may go on in the next delivery.
     pub bytes: &'a [u8],
-    /// Set if `bytes` is all of a long stored string, so that the host can keep it without a copy.
+    /// Set if `bytes` is all of a shared string, so that the host can keep it without a copy.
     pub owner: Option<&'a Str>,
     /// How many pushes, replies or sessions these bytes complete.
     pub replies: u32,

@@ -41,6 +41,7 @@ use crate::tx::Origin;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Client {
     /// The host's name for the client, which comes back with each [`Delivery`].
+    /// Its top byte is no part of the name, and may say something of the command.
     pub tag: u64,
     /// The selected database.
     pub db: usize,

@@ -12,6 +12,10 @@ pub const MAX_BEHIND_BYTES: u64 = 64 << 20;
 /// Writers wait while the log is this far behind.
 pub const MAX_BEHIND: Duration = Duration::from_secs(3);
 
+/// Writers also wait while a working disk has this much to take. Their replies could not go out
+/// sooner, and would hold up those to reads.
+pub const MAX_QUEUED_BYTES: u64 = 4 << 20;
+
 /// The time between syncs under `everysec`.
 pub const SYNC_INTERVAL: Duration = Duration::from_secs(1);
 /// `everysec` syncs early at this many bytes, so that a fast writer is not held up.

@@ -95,3 +95,24 @@ fn one_that_arrives_is_not_copied() {
     server.client().call(&[b"SET", &b"long"[..], &value]);
     assert!((50_000_000..80_000_000).contains(&(peak_bytes() - before_bytes)));
 }
+
+#[test]
+fn replies_behind_a_logged_one_keep_their_order_and_their_promise() {
+    let mut server = builder().start();
+    let value = vec![b'x'; 20_000_000];
+    let set = |key: &str| vec![b"SET".to_vec(), key.into(), value.clone()];
+    let mut client = server.client();
+    let [incr, get, off, on] =
+        ["INCR n", "GET a", "CLIENT REPLY OFF", "CLIENT REPLY ON"].map(split);
+    client.send_all(&[incr.clone(), set("a"), incr]);
+    ["1", "OK", "2"].into_iter().for_each(|reply| client.check_next(reply));
+    client.send_all(&[off, set("b"), on, get]);
+    client.check_next("OK");
+    assert!(client.read() == Value::bulk(&value));
+    // Only a stalled disk lets a reply overtake the log.
+    if client.info("aof_stalls") == "0" {
+        server.kill();
+        server.start_again();
+        server.client().check("STRLEN b", "20000000");
+    }
+}

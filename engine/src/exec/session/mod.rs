@@ -131,6 +131,11 @@ impl<'a> Session<'a> {
         self.token.sequence + u64::from(context.mode.logging && !context.records.is_empty())
     }
 
+    /// The size of what it has yet to hand to the log.
+    pub(super) fn record_bytes(&self) -> usize {
+        self.token.context.records.len()
+    }
+
     /// Ends the session, and returns the sequence that its replies must wait for, or zero.
     pub(crate) fn finish(mut self) -> u64 {
         self.close()

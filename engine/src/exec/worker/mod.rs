@@ -1,11 +1,13 @@
 //! The interface of a host's thread to the engine.
 
+mod aside;
 mod jobs;
 mod polling;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use aside::{Aside, LONG_BYTES};
 use jobs::Working;
 
 use super::plan::stands_alone;
@@ -63,6 +65,7 @@ pub struct Worker {
     last_job: u64,
     was_paused: bool,
     source: Option<Str>,
+    aside: Aside,
 }
 
 impl Worker {
@@ -79,6 +82,7 @@ impl Worker {
             last_job: FIRST_JOB,
             was_paused: false,
             source: None,
+            aside: Aside::default(),
         }
     }
 
@@ -231,7 +235,12 @@ impl Worker {
         *session.origin_mut() = client.origin;
         self.router.turn.share_strings(self.router.shares_strings);
         let result = run(&mut session, self.router.turn.own(client));
-        self.router.turn.gate = self.router.turn.gate.max(session.finish());
+        let (is_long, gate) = (session.record_bytes() >= LONG_BYTES, session.finish());
+        if is_long && gate != 0 && self.router.shares_strings {
+            self.aside.begin(client.tag, gate);
+        } else {
+            self.router.turn.gate = self.router.turn.gate.max(gate);
+        }
         result
     }
 

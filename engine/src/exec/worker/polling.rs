@@ -56,10 +56,13 @@ impl Worker {
 
     /// The second half of `poll`.
     pub fn deliver(&mut self, mut deliver: impl FnMut(Delivery<'_>)) {
+        if self.aside.gate().is_some() {
+            self.aside.release(self.released(), &mut deliver);
+        }
         while self.first_is_ready()
             && let Some(mut turn) = self.in_flight.pop_front()
         {
-            turn.deliver(&mut deliver);
+            turn.deliver(&mut |delivery| self.aside.filter(delivery, &mut deliver));
             self.router.recycle(&mut turn);
             if self.spare_turns.len() < SPARE_TURNS_LIMIT {
                 self.spare_turns.push(turn);
@@ -78,14 +81,18 @@ impl Worker {
 
     /// Whether every reply has been delivered, apart from those of blocked clients.
     pub fn is_drained(&self) -> bool {
-        self.in_flight.is_empty() && self.router.turn.is_empty() && self.jobs.is_empty()
+        self.in_flight.is_empty()
+            && self.router.turn.is_empty()
+            && self.jobs.is_empty()
+            && self.aside.gate().is_none()
     }
 
     /// Says how long the thread may sleep before the next `poll`: None means until `waker` is woken.
     pub fn park(&mut self, waker: &Waker) -> Option<Duration> {
         let home = &self.router.home;
         home.bell.doze(waker);
-        let awaits_log = self.in_flight.front().is_some_and(|turn| turn.gate > self.released());
+        let awaits_log = self.in_flight.front().is_some_and(|turn| turn.gate > self.released())
+            || self.aside.gate().is_some();
         if let Some(journal) =
             self.shared.journal().filter(|_| awaits_log || self.was_paused || !self.jobs.is_empty())
         {
@@ -96,6 +103,7 @@ impl Worker {
             || !self.router.turn.is_empty()
             || self.shard.is_some_and(|shard| self.shared.order.is_behind(shard))
             || self.first_is_ready()
+            || self.aside.gate().is_some_and(|gate| gate <= self.released())
             || (self.was_paused && !self.writes_paused());
         let due_in_ms = || self.upkeep_in_ms().into_iter().chain(self.alarm_in_ms()).min();
         let sleep_ms = if has_work { Some(0) } else { due_in_ms() };

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Mode, Writer};
-use crate::persist::limits::{MAX_BEHIND, MAX_BEHIND_BYTES};
+use crate::persist::limits::{MAX_BEHIND, MAX_BEHIND_BYTES, MAX_QUEUED_BYTES};
 use crate::persist::{Fsync, Verdict};
 
 /// A run of records that wait for the same step.
@@ -133,11 +133,12 @@ impl Writer {
     /// Whether a new write may begin.
     pub fn admission(&self) -> Verdict {
         let behind = if self.fsync == Fsync::No { self.unwritten() } else { self.unsynced() };
+        let is_busy = self.writes.queued_bytes >= MAX_QUEUED_BYTES && !self.is_stalled;
         if self.mode == Mode::Off {
             Verdict::Go
         } else if self.failure().is_some() {
             Verdict::Refuse
-        } else if self.age(behind) >= MAX_BEHIND || bytes(behind) >= MAX_BEHIND_BYTES {
+        } else if self.age(behind) >= MAX_BEHIND || bytes(behind) >= MAX_BEHIND_BYTES || is_busy {
             Verdict::Wait
         } else {
             Verdict::Go
