@@ -9,8 +9,8 @@ use crate::resp::Limits;
 
 /// While the server is what a client waits for, no more than this is read ahead.
 const READ_AHEAD_BYTES: usize = 256 << 10;
-/// The most that is read directly in one turn. Fresh memory makes that cost about a millisecond.
-const DIRECT_BYTES: usize = 512 << 10;
+/// The most that is read directly in one turn. Fresh memory makes that cost half a millisecond.
+const DIRECT_BYTES: usize = 256 << 10;
 
 impl Connection {
     /// Runs the requests that can run now, and keeps the rest. Returns how many ran.
