@@ -8,7 +8,7 @@ commands! { HyperLogLog;
     /// Shows elements to a HyperLogLog, and tells whether that changed it.
     "PFADD" => add(key: Key<Write>, elements: Args) -> bool, [DenyOom, Fast];
     /// Estimates how many distinct elements some HyperLogLogs have seen between them.
-    "PFCOUNT" => count_any(keys: Keys<Read>) -> u64, [];
+    "PFCOUNT" => count_any(keys: Keys<Read>) -> u64, [Brief];
     /// Adds to a HyperLogLog all that others have seen.
     "PFMERGE" => merge(destination: Key<Update>, sources: MaybeKeys) -> (), [DenyOom];
     /// Shows a HyperLogLog's `ENCODING`, runs (`DECODE`) or registers (`GETREG`), or turns it `TODENSE`.

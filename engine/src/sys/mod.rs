@@ -7,6 +7,7 @@ pub mod fork;
 #[cfg(feature = "lua")]
 pub(crate) mod lua;
 pub(crate) mod mapping;
+pub mod ones;
 pub mod queue;
 pub(crate) mod task;
 pub(crate) mod ticks;

@@ -16,7 +16,6 @@ mod leases;
 mod lifetime;
 mod named;
 mod notice;
-mod plain;
 mod read;
 mod suspend;
 mod upkeep;

@@ -25,6 +25,18 @@ impl Tx<'_> {
         Ok(self.read::<Str>(key)?.map(View::bytes))
     }
 
+    /// Shows a key's string to `read`, for a caller that has hashed the key to find its shard.
+    #[inline(always)]
+    pub(crate) fn show_string<R>(
+        &mut self,
+        (key, hash): (&[u8], u64),
+        read: impl FnOnce(&[u8]) -> R,
+    ) -> Result<Option<R>> {
+        let spot = self.look_up_hashed(key, (hash, Place::NOWHERE), true, self.use_ceiling());
+        self.note_use(spot);
+        Ok(self.view_at::<Str>(spot)?.map(|string| read(string.bytes())))
+    }
+
     /// Several keys' values at once, which must all be `T`s.
     pub fn read_many<'k, T: Type>(
         &mut self,
@@ -94,10 +106,14 @@ impl Tx<'_> {
     /// Finds a key for use.
     #[inline(always)]
     pub(super) fn visit<A: Access>(&mut self, key: Key<'_, A>) -> Spot {
-        let ceiling = if self.context.no_touch { 0 } else { self.eviction().clock_ceiling() };
-        let spot = self.look_up(&key, !A::RIGHTS.writes, ceiling);
+        let spot = self.look_up(&key, !A::RIGHTS.writes, self.use_ceiling());
         self.note_use(spot);
         spot
+    }
+
+    #[inline(always)]
+    fn use_ceiling(&self) -> u8 {
+        if self.context.no_touch { 0 } else { self.eviction().clock_ceiling() }
     }
 
     /// Finds a key, and leaves no trace of that.
@@ -109,9 +125,21 @@ impl Tx<'_> {
     /// Counts a hit or a miss if it `counts`, and raises the key's CLOCK count towards `ceiling`.
     #[inline]
     fn look_up(&mut self, key: &[u8], counts: bool, ceiling: u8) -> Spot {
-        let (placement, horizon_ms) = (self.context.common.placement, self.horizon_ms());
         let named = self.context.named.recall(key);
-        let (hash, likely) = named.unwrap_or_else(|| (placement.hash(key), Place::NOWHERE));
+        let known =
+            named.unwrap_or_else(|| (self.context.common.placement.hash(key), Place::NOWHERE));
+        self.look_up_hashed(key, known, counts, ceiling)
+    }
+
+    #[inline(always)]
+    fn look_up_hashed(
+        &mut self,
+        key: &[u8],
+        (hash, likely): (u64, Place),
+        counts: bool,
+        ceiling: u8,
+    ) -> Spot {
+        let (placement, horizon_ms) = (self.context.common.placement, self.horizon_ms());
         let shard = match &self.shards {
             super::Shards::One(shard) if !cfg!(debug_assertions) => shard.number(),
             _ => placement.shard_of(key, hash),

@@ -11,7 +11,7 @@ use evenkeel_engine::value::string::Str;
 use evenkeel_engine::{Error, Result};
 use parking_lot::{ArcMutexGuard, RawMutex};
 
-use super::lookup::LastLookup;
+use super::lookup::LastLookups;
 use super::{Builtin, Call, Found, Run, transaction};
 use crate::client::{Client, Replies, Wait, WaitFor};
 use crate::config::Config;
@@ -34,7 +34,7 @@ pub struct Dispatcher {
     /// Held from a connection's first script to its last of this turn. Threads that took turns
     /// script by script would spend their time moving the interpreter between caches.
     pub script_turn: Option<ArcMutexGuard<RawMutex, ()>>,
-    last_lookup: LastLookup,
+    last_lookups: LastLookups,
 }
 
 impl Runner for Dispatcher {
@@ -44,7 +44,7 @@ impl Runner for Dispatcher {
 
     #[inline]
     fn run(&mut self, client: &mut Client, args: Args<'_>) -> bool {
-        let found = self.last_lookup.lookup(args);
+        let found = self.last_lookups.lookup(args);
         let taken = match found.and_then(|found| self.permit(client, found, args)) {
             _ if self.is_finishing => false,
             Err(error) => self.reject(client, args, &error),
@@ -81,14 +81,14 @@ impl Runner for Dispatcher {
 impl Dispatcher {
     /// The dispatcher of the thread that has `worker`.
     pub fn new(server: Arc<Server>, worker: Worker) -> Self {
-        let (script_turn, last_lookup) = Default::default();
+        let (script_turn, last_lookups) = Default::default();
         Self {
             config: server.config(),
             server,
             worker,
             is_finishing: false,
             script_turn,
-            last_lookup,
+            last_lookups,
         }
     }
 

@@ -50,22 +50,22 @@ impl Found {
 /// A name's first eight bytes, its length, and the number of arguments.
 type Shape = (u64, usize, usize);
 
-/// The latest lookup. A processor predicts that it repeats, and need not wait for the table.
+/// The latest two lookups. A processor predicts that they repeat, and need not wait for the table.
 #[derive(Default)]
-pub struct LastLookup(Option<(Shape, Found)>);
+pub struct LastLookups([Option<(Shape, Found)>; 2]);
 
-impl LastLookup {
+impl LastLookups {
     /// As [`Found::lookup`].
     #[inline(always)]
     pub fn lookup(&mut self, args: Args<'_>) -> Result<Found> {
         let (word, length) = args.first_word().unwrap_or_default();
         let shape = (word, length, args.len());
         match self.0 {
-            Some((last, found)) if last == shape => Ok(found),
+            [Some((last, found)), _] | [_, Some((last, found))] if last == shape => Ok(found),
             _ => Found::lookup(args).inspect(|found| {
                 // A shape cannot tell longer names apart, or subcommands.
                 let is_told = found.name().len() == length && length <= size_of::<u64>();
-                self.0 = is_told.then_some((shape, *found));
+                self.0 = [is_told.then_some((shape, *found)), self.0[0]];
             }),
         }
     }

@@ -12,7 +12,7 @@ commands! { Bitmap;
     /// Returns one bit of a string. Those past its end are zero.
     "GETBIT" => get_as_given(key: Key<Read>, offset: &[u8]) -> bool, [Fast];
     /// Sets one bit of a string, padding it with zeros if it is too short, and returns the old bit.
-    "SETBIT" => set_as_given(key: Key<Update>, offset: &[u8], bit: &[u8]) -> bool, [DenyOom];
+    "SETBIT" => set_as_given(key: Key<Update>, offset: &[u8], bit: &[u8]) -> bool, [DenyOom, Brief];
     /// Counts the set bits of a string, or of a range of its bytes or bits.
     "BITCOUNT" => count(key: Key<Read>, range: Args) -> u64, [];
     /// Finds the first set or clear bit of a string, or of a range of its bytes or bits.

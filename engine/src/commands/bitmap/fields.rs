@@ -9,7 +9,7 @@ use crate::value::string::Str;
 
 commands! { Bitmap;
     /// Reads, sets and adds to integers of any width, at any bit of a string.
-    "BITFIELD" => read_and_write(key: Key<Update>, steps: Args), [DenyOom];
+    "BITFIELD" => read_and_write(key: Key<Update>, steps: Args), [DenyOom, Brief];
     /// Reads integers of any width, at any bit of a string.
     "BITFIELD_RO" => read(key: Key<Read>, steps: Args), [Fast];
 }

@@ -8,13 +8,13 @@ use crate::value::zset::{Entry, SortedSet};
 
 commands! { Geo;
     /// Adds or moves places, each a longitude, a latitude and a name. Takes `NX`, `XX` and `CH`.
-    "GEOADD" => add(key: Key<Write>, places: AtLeast<3>) -> usize, [DenyOom];
+    "GEOADD" => add(key: Key<Write>, places: AtLeast<3>) -> usize, [DenyOom, Brief];
     /// Returns the longitudes and latitudes of places.
-    "GEOPOS" => positions(key: Key<Read>, members: Args), [Members];
+    "GEOPOS" => positions(key: Key<Read>, members: Args), [Members, Brief];
     /// Returns the standard geohashes of places.
-    "GEOHASH" => geohashes(key: Key<Read>, members: Args), [Members];
+    "GEOHASH" => geohashes(key: Key<Read>, members: Args), [Members, Brief];
     /// Returns the distance between two places, in `M`, `KM`, `FT` or `MI`.
-    "GEODIST" => distance(key: Key<Read>, from: &[u8], to: &[u8], unit: Args), [Members];
+    "GEODIST" => distance(key: Key<Read>, from: &[u8], to: &[u8], unit: Args), [Members, Brief];
 }
 
 fn add(tx: &mut Tx, key: Key<Write>, AtLeast(mut args): AtLeast<3>) -> Result<usize> {

@@ -14,7 +14,7 @@ commands! { Generic;
     /// Returns the type of a key's value.
     "TYPE" => kind(key: Key<Read>) -> Status, [Fast];
     /// Gives a key another name, replacing any key of that name.
-    "RENAME" => rename(key: Key<Update>, newkey: Key<Write>) -> (), [];
+    "RENAME" => rename(key: Key<Update>, newkey: Key<Write>) -> (), [Brief];
     /// Gives a key another name, if that is free.
     "RENAMENX" => rename_if_free(key: Key<Update>, newkey: Key<Write>) -> bool, [Fast];
     /// Copies a key. Takes `DB` and `REPLACE`.

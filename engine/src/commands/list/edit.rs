@@ -6,7 +6,7 @@ use crate::value::list::{End, List};
 
 commands! { List;
     /// Overwrites the element at an index.
-    "LSET" => set(key: Key<Write>, index: Index, element: &[u8]) -> (), [DenyOom];
+    "LSET" => set(key: Key<Write>, index: Index, element: &[u8]) -> (), [DenyOom, Brief];
     /// Adds an element beside the first copy of `pivot`, and returns the length, or -1 without one.
     "LINSERT" => insert(key: Key<Write>, side: Side, pivot: &[u8], element: &[u8]) -> i64, [DenyOom];
     /// Removes `count` copies of an element: from the tail if negative, all if zero.

@@ -15,9 +15,9 @@ commands! { List;
     /// Removes elements from the first of several lists that has any.
     "LMPOP" => pop_first(keys: CountedKeys<Update>, options: PopOptions), [];
     /// Moves an element from an end of one list to an end of another, and returns it.
-    "LMOVE" => move_element(source: Key<Update>, destination: Key<Write>, from: End, to: End) -> Option<Vec<u8>>, [DenyOom];
+    "LMOVE" => move_element(source: Key<Update>, destination: Key<Write>, from: End, to: End) -> Option<Vec<u8>>, [DenyOom, Brief];
     /// Moves the last element of one list to the head of another, and returns it.
-    "RPOPLPUSH" => rotate(source: Key<Update>, destination: Key<Write>) -> Option<Vec<u8>>, [DenyOom];
+    "RPOPLPUSH" => rotate(source: Key<Update>, destination: Key<Write>) -> Option<Vec<u8>>, [DenyOom, Brief];
     /// Removes the first element of the first list that has one, or waits for one.
     "BLPOP" => wait_one[End::Left](keys: Keys<Update, 1>, timeout: Timeout), [Blocking];
     /// Removes the last element of the first list that has one, or waits for one.

@@ -11,7 +11,7 @@ commands! { List;
     /// Returns the number of elements.
     "LLEN" => len(key: Key<Read>) -> usize, [Fast];
     /// Returns the element at an index. A negative one counts from the tail.
-    "LINDEX" => get(key: Key<Read>, index: Index) -> Option<&[u8]>, [];
+    "LINDEX" => get(key: Key<Read>, index: Index) -> Option<&[u8]>, [Brief];
     /// Returns the elements from `start` to `stop` inclusive.
     "LRANGE" => reply_range(key: Key<Read>, start: i64, stop: i64), [];
     /// Returns the index of an element, or of several of its copies.

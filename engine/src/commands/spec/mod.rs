@@ -54,6 +54,8 @@ pub enum Flag {
     StoresArgs,
     /// It takes constant or logarithmic time.
     Fast,
+    /// It is about as quick, though Redis does not call it `Fast`.
+    Brief,
     /// It may wait for a key.
     Blocking,
     /// It does so only with the option `BLOCK`.

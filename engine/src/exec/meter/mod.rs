@@ -117,6 +117,7 @@ impl Meter {
 #[inline(always)]
 fn is_brief<H>(command: &Command<H>) -> bool {
     command.is(Flag::Fast)
+        | command.is(Flag::Brief)
         | command.is(Flag::SplitSum)
         | (command.group == Group::String) & command.is(Flag::Writes)
 }

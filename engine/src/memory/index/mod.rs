@@ -163,9 +163,11 @@ impl Index {
     /// Whether there is such an entry now, however old `place` is.
     #[inline(always)]
     pub fn holds(&self, place: Place) -> bool {
-        self.segments.get(place.segment as usize).is_some_and(|segment| {
-            bucket::holds(segment.bucket(place.bucket), place.slot.into(), place.item)
-        })
+        // The first test is for the compiler, which can then drop a call with that constant.
+        place.segment != Place::NOWHERE.segment
+            && self.segments.get(place.segment as usize).is_some_and(|segment| {
+                bucket::holds(segment.bucket(place.bucket), place.slot.into(), place.item)
+            })
     }
 
     /// The first entry with this hash's tag whose item `is_wanted`.

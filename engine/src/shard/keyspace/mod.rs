@@ -92,7 +92,12 @@ impl Keyspace {
         self.index.find(
             hash,
             #[inline(always)]
-            |item| packed::equal(self.items.key(&self.items.item(item)), key),
+            |item| {
+                let slot = self.items.slabs.get(item);
+                // The value's end would otherwise be fetched only once its length has arrived.
+                prefetch_at(slot.as_ptr_range().end.wrapping_sub(1));
+                packed::equal(self.items.key(&Item::decode(slot)), key)
+            },
         )
     }
 
@@ -111,29 +116,6 @@ impl Keyspace {
     #[inline(always)]
     pub fn entry(&self, item: ItemRef) -> Entry<'_> {
         self.items.entry(self.items.item(item))
-    }
-
-    /// Finds a key, counts the hit or the miss, and notes the use.
-    #[inline(always)]
-    pub fn read(&mut self, key: &[u8], hash: u64, ceiling: u8) -> Option<Entry<'_>> {
-        let (items, mut last) = (&self.items, None);
-        let place = self.index.find(
-            hash,
-            #[inline(always)]
-            |item| {
-                let slot = items.slabs.get(item);
-                // The value's end would otherwise be fetched only once its length has arrived.
-                prefetch_at(slot.as_ptr_range().end.wrapping_sub(1));
-                packed::equal(items.key(last.insert(Item::decode(slot))), key)
-            },
-        );
-        let Some((place, item)) = place.zip(last) else {
-            self.counters.misses += 1;
-            return None;
-        };
-        self.counters.hits += 1;
-        self.index.touch(place, ceiling);
-        Some(items.entry(item))
     }
 
     /// The memory that one key takes, with its share of the index.

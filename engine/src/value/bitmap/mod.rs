@@ -1,7 +1,6 @@
 //! Strings as arrays of bits. Bit 0 is the most significant of the first byte.
 
 mod field;
-mod ones;
 #[cfg(test)]
 mod tests;
 
@@ -10,6 +9,7 @@ use std::ops::Range;
 pub use field::{Field, Overflow};
 
 use crate::sys::cpu::vectorized;
+use crate::sys::ones::count_ones;
 
 /// Searches and combinations go a block at a time, which the compiler turns into vector code.
 const SEARCH_BLOCK_BYTES: usize = 128;
@@ -42,7 +42,7 @@ impl<'a> Span<'a> {
 pub fn count(bytes: &[u8], bits: Range<u64>) -> u64 {
     let Some(Span { ends, middle, .. }) = Span::new(bytes, bits) else { return 0 };
     let in_ends: u32 = ends.map(|(byte, mask)| (byte & mask).count_ones()).iter().sum();
-    ones::count_ones(middle) + u64::from(in_ends)
+    count_ones(middle) + u64::from(in_ends)
 }
 
 /// The first of `bits`, which lie within `bytes`, that is `wanted`.
