@@ -57,17 +57,18 @@ fn restore(tx: &mut Tx, key: Key<Write>, ttl: &[u8], payload: &[u8], options: Ar
         return Err(Error::coded("BUSYKEY Target key name already exists."));
     }
     let unit = if options.is_absolute { Unit::AtMillis } else { Unit::Millis };
-    let deadline_ms = match number::parse_int(ttl).ok_or(Error::NotInteger)? {
-        ..0 => return Err(Error::invalid("Invalid TTL value, must be >= 0")),
-        0 => None,
-        time => Some(unit.deadline_ms(time, tx.now_ms(), "restore")?),
-    };
+    let time = number::parse_int(ttl).ok_or(Error::NotInteger)?;
+    if time < 0 {
+        return Err(Error::invalid("Invalid TTL value, must be >= 0"));
+    }
     let value = rdb::restore(payload, &tx.limits()).map_err(|error| match error {
         rdb::Error::Checksum | rdb::Error::NewerVersion(_) => {
             Error::invalid("DUMP payload version or checksum are wrong")
         }
         _ => Error::invalid("Bad data format"),
     })?;
+    let deadline_ms =
+        (time > 0).then(|| unit.deadline_ms(time, tx.now_ms(), "restore")).transpose()?;
 
     if deadline_ms.is_some_and(|deadline_ms| tx.is_past(deadline_ms)) {
         if tx.remove(key) {

@@ -54,7 +54,8 @@ pub enum Flag {
     StoresArgs,
     /// It takes constant or logarithmic time.
     Fast,
-    /// It is about as quick, though Redis does not call it `Fast`.
+    /// Its time is bounded by its request and the strings that it names. All that are `Fast`, that
+    /// add up shares, or that write strings have this flag.
     Brief,
     /// It may wait for a key.
     Blocking,
@@ -146,6 +147,11 @@ impl<H> Command<H> {
             least += shape.least;
             exact &= shape.exact;
             index += 1;
+        }
+        let writes_strings =
+            matches!(group, Group::String) && flags >> Flag::Writes as u32 & 1 == 1;
+        if writes_strings || flags & (1 << Flag::Fast as u32 | 1 << Flag::SplitSum as u32) != 0 {
+            flags |= 1 << Flag::Brief as u32;
         }
         let arity = if exact { least as i32 } else { -(least as i32) };
         let only_key = if key_params == 1 { only_key } else { 0 };

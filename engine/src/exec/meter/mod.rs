@@ -15,7 +15,7 @@ pub use histogram::Histogram;
 pub use hub::{Meters, Statistics, Totals, Witness};
 
 use crate::args::Args;
-use crate::commands::spec::{Command, Flag, Group, MAX_COMMANDS};
+use crate::commands::spec::{Command, Flag, MAX_COMMANDS};
 use crate::sys::ticks;
 
 /// One brief call in this many is timed. It is prime, so as not to fall in step with batches.
@@ -77,7 +77,7 @@ impl Meter {
     #[inline(always)]
     pub fn begin<H>(&self, command: &Command<H>, args: Args<'_>) -> Option<Lap> {
         let tally = &self.tallies[command.number()];
-        let weight = if is_brief(command) && args.extent_bytes() <= BRIEF_REQUEST_BYTES {
+        let weight = if command.is(Flag::Brief) && args.extent_bytes() <= BRIEF_REQUEST_BYTES {
             match tally.brief_calls.add(1) {
                 1 => 1,
                 calls if calls % SAMPLE_PERIOD == 1 => SAMPLE_PERIOD,
@@ -111,13 +111,4 @@ impl Meter {
             self.hub.witness.was_slow(client_id, &command.description(), args, time);
         }
     }
-}
-
-/// Whether its time is bounded by the size of its request and of the strings that it names.
-#[inline(always)]
-fn is_brief<H>(command: &Command<H>) -> bool {
-    command.is(Flag::Fast)
-        | command.is(Flag::Brief)
-        | command.is(Flag::SplitSum)
-        | (command.group == Group::String) & command.is(Flag::Writes)
 }
