@@ -35,6 +35,7 @@ pub use watch::Watch;
 pub use worker::{Pushed, WaitId, Worker};
 
 use crate::reply::Protocol;
+pub use crate::sys::task::wake_promptly;
 use crate::tx::Origin;
 
 /// Whose command it is, and how it is to be run and answered.

@@ -112,6 +112,6 @@ impl Shard {
     }
 
     fn trim_some(&mut self) -> Option<isize> {
-        (self.heap.pools.pages.trim() || self.heap.pools.segments.trim()).then_some(SLICE / 2)
+        (self.heap.pools.pages.trim() || self.heap.pools.segments.trim()).then_some(SLICE)
     }
 }

@@ -31,9 +31,9 @@ pub struct Dispatcher {
     pub config: Arc<Config>,
     /// Whether the server is on its way out, and takes no more commands.
     pub is_finishing: bool,
-    /// Held from a connection's first script to its last of this turn. Threads that took turns
-    /// script by script would spend their time moving the interpreter between caches.
-    pub script_turn: Option<ArcMutexGuard<RawMutex, ()>>,
+    /// Held from a connection's first script or watched transaction to its last of this turn. Threads
+    /// that took turns one by one would spend their time moving the token and the shards between caches.
+    pub borrowing_turn: Option<ArcMutexGuard<RawMutex, ()>>,
     last_lookups: LastLookups,
 }
 
@@ -81,13 +81,13 @@ impl Runner for Dispatcher {
 impl Dispatcher {
     /// The dispatcher of the thread that has `worker`.
     pub fn new(server: Arc<Server>, worker: Worker) -> Self {
-        let (script_turn, last_lookups) = Default::default();
+        let (borrowing_turn, last_lookups) = Default::default();
         Self {
             config: server.config(),
             server,
             worker,
             is_finishing: false,
-            script_turn,
+            borrowing_turn,
             last_lookups,
         }
     }
@@ -179,8 +179,12 @@ impl Dispatcher {
         {
             return false;
         }
-        if builtin.group == Group::Scripting && self.script_turn.is_none() {
-            self.script_turn = Some(self.server.script_turn.lock_arc());
+        let comes_in_rows = matches!(builtin.group, Group::Scripting | Group::Transactions);
+        if comes_in_rows
+            && matches!(builtin.run, Run::Exclusive(_))
+            && self.borrowing_turn.is_none()
+        {
+            self.borrowing_turn = Some(self.server.borrowing_turn.lock_arc());
         }
         let is_skipped = client.replies == Replies::SkipNext && builtin.name != "CLIENT|REPLY";
         if client.replies == Replies::SkipNext {

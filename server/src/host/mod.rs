@@ -132,7 +132,7 @@ impl Host {
             driver.events(|event| self.handle(event))?;
             self.run_backlogs();
             self.run_timers(&mut driver)?;
-            self.dispatcher.script_turn = None;
+            self.dispatcher.borrowing_turn = None;
             self.dispatcher.worker.end_turn();
             self.deliver();
             at_sockets = sockets.lock();
@@ -224,7 +224,7 @@ impl Host {
         self.traffic.input_bytes += bytes;
         self.traffic.commands += requests;
         self.traffic.pending_bytes += bytes + requests * (COMMAND_BYTES + reply_bytes);
-        self.dispatcher.script_turn = None;
+        self.dispatcher.borrowing_turn = None;
         if self.traffic.pending_bytes > self.batch_bytes {
             self.traffic.pending_bytes = 0;
             self.dispatcher.worker.run_pushed();

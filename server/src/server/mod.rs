@@ -57,8 +57,8 @@ pub struct Server {
     pub listeners: Vec<Arc<Socket>>,
     /// Present if some of the listeners speak TLS.
     pub tls: Option<Arc<Acceptor>>,
-    /// Lets one thread at a time run a row of scripts.
-    pub script_turn: Arc<Mutex<()>>,
+    /// Lets one thread at a time run a row of scripts or watched transactions.
+    pub borrowing_turn: Arc<Mutex<()>>,
     /// The users.
     pub acl: Acl,
     /// The connected clients.
@@ -98,7 +98,7 @@ impl Server {
             threads: (0..shards).map(thread).collect::<io::Result<_>>()?,
             listeners,
             tls: Acceptor::start(&config.tls)?,
-            script_turn: Arc::default(),
+            borrowing_turn: Arc::default(),
             acl: Acl::new(&config)?,
             clients: Registry::default(),
             last_client_id: AtomicU64::new(0),

@@ -140,7 +140,7 @@ fn start_threads(server: &Arc<Server>, workers: Vec<Worker>, cpus: &[usize]) -> 
         let builder = thread::Builder::new().name(format!("shard-{index}")).stack_size(STACK_BYTES);
         builder.spawn(move || {
             let pinned = system::pin(cpu).map_err(about(format!("cpus: cannot run on CPU {cpu}")));
-            system::wake_promptly();
+            evenkeel_engine::exec::wake_promptly();
             let driver = choose_driver(&server, index, &listeners, &agreed);
             let driver = match pinned.and(driver) {
                 Ok(driver) => driver,

@@ -44,25 +44,6 @@ pub fn pin(cpu: usize) -> nix::Result<()> {
     sched_setaffinity(Pid::from_raw(0), &set)
 }
 
-/// Asks for the scheduler's shortest slice. From Linux 6.12, the calling thread then takes its CPU
-/// from background work as soon as it wakes. Its share of the CPU stays the same.
-#[allow(unsafe_code)]
-pub fn wake_promptly() {
-    const SLICE_NS: u64 = 100_000;
-    const BYTES: usize = size_of::<libc::sched_attr>();
-    // SAFETY: all zeros is a valid `sched_attr`, and each call is given its size.
-    unsafe {
-        let mut wanted: libc::sched_attr = std::mem::zeroed();
-        let is_known = libc::syscall(libc::SYS_sched_getattr, 0, &raw mut wanted, BYTES, 0) == 0;
-        if is_known && wanted.sched_policy == libc::SCHED_OTHER as u32 {
-            wanted.sched_runtime = SLICE_NS;
-            wanted.sched_flags |= libc::SCHED_FLAG_RESET_ON_FORK as u64;
-            // A refusal costs only latency.
-            libc::syscall(libc::SYS_sched_setattr, 0, &raw const wanted, 0);
-        }
-    }
-}
-
 /// Raises the limit on open files for `wanted` clients, if it can. Returns how many fit.
 pub fn allow_clients(wanted: usize, shards: usize) -> io::Result<usize> {
     let reserved = RESERVED_FILES + FILES_PER_SHARD * shards;

@@ -66,6 +66,7 @@ pub struct Worker {
     was_paused: bool,
     source: Option<Str>,
     aside: Aside,
+    has_put_off_upkeep: bool,
 }
 
 impl Worker {
@@ -83,6 +84,7 @@ impl Worker {
             was_paused: false,
             source: None,
             aside: Aside::default(),
+            has_put_off_upkeep: false,
         }
     }
 

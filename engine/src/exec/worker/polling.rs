@@ -29,7 +29,11 @@ impl Worker {
         if self.alarm_in_ms() == Some(0) {
             self.session(|session| session.ring_alarm());
         }
-        if let Some(shard) = self.shard.filter(|_| self.upkeep_in_ms() == Some(0)) {
+        let is_due = self.upkeep_in_ms() == Some(0);
+        // Replies go out first, but only once in a row, so that a busy shard keeps up.
+        self.has_put_off_upkeep =
+            is_due && !self.has_put_off_upkeep && !self.router.turn.is_empty();
+        if let Some(shard) = self.shard.filter(|_| is_due && !self.has_put_off_upkeep) {
             self.router.publish_upkeep(
                 &self.shared,
                 shard,

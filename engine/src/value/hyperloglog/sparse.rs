@@ -6,6 +6,8 @@
 //! 1rrrrrll            l + 1 registers of rank r + 1
 //! ```
 
+use std::hint::select_unpredictable;
+
 use super::{Corrupt, HEADER_BYTES, REGISTERS, Registers};
 
 pub(super) const MAX_RANK: u8 = 32;
@@ -25,15 +27,18 @@ pub(super) struct Run {
 impl Run {
     #[inline]
     fn read(bytes: &[u8]) -> Option<Self> {
-        let first = *bytes.first()?;
-        let low_bits = usize::from(first & 63);
-        Some(match first {
+        let run = Self::of([*bytes.first()?, bytes.get(1).copied().unwrap_or(0)]);
+        (run.bytes <= bytes.len()).then_some(run)
+    }
+
+    #[inline]
+    const fn of([first, second]: [u8; 2]) -> Self {
+        let low_bits = first as usize & 63;
+        match first {
             0..0x40 => Self { rank: 0, len: low_bits + 1, bytes: 1 },
-            0x40..0x80 => {
-                Self { rank: 0, len: (low_bits << 8 | usize::from(*bytes.get(1)?)) + 1, bytes: 2 }
-            }
+            0x40..0x80 => Self { rank: 0, len: (low_bits << 8 | second as usize) + 1, bytes: 2 },
             0x80.. => Self { rank: (first >> 2 & 31) + 1, len: (low_bits & 3) + 1, bytes: 1 },
-        })
+        }
     }
 }
 
@@ -91,6 +96,7 @@ pub(super) struct Found {
 
 /// Looks for `register`, from a run that starts before it, or the first.
 pub(super) fn find(string: &[u8], from: Cursor, register: usize) -> Result<Found, Corrupt> {
+    let from = skip_blocks(string, from, register);
     let (mut at, mut before) = (from, from);
     loop {
         let run = Run::read(&string[at.offset..]).ok_or(Corrupt)?;
@@ -100,6 +106,42 @@ pub(super) fn find(string: &[u8], from: Cursor, register: usize) -> Result<Found
         before = at;
         at = Cursor { offset: at.offset + run.bytes, first_register: at.first_register + run.len };
     }
+}
+
+/// Moves towards `register` without a branch for each run, and stops short of the run that holds it.
+fn skip_blocks(string: &[u8], mut at: Cursor, register: usize) -> Cursor {
+    /// The length of the run that each byte begins, but for what a second byte adds.
+    const LENGTHS: [u16; 256] = {
+        let (mut lengths, mut first) = ([0; 256], 0);
+        while first < 256 {
+            lengths[first] = Run::of([first as u8, 0]).len as u16;
+            first += 1;
+        }
+        lengths
+    };
+    let mut before = at;
+    while let Some([block @ .., next]) = string[at.offset..].first_chunk::<17>() {
+        let (mut end, mut is_second) = (at.first_register, false);
+        for &byte in block {
+            end += usize::from(select_unpredictable(
+                is_second,
+                byte.into(),
+                LENGTHS[usize::from(byte)],
+            ));
+            is_second = !is_second & (byte >> 6 == 1);
+        }
+        end += usize::from(is_second) * usize::from(*next);
+        if register < end {
+            break;
+        }
+        before = at;
+        at = Cursor {
+            offset: at.offset + block.len() + usize::from(is_second),
+            first_register: end,
+        };
+    }
+    let is_short = |run: Run| at.first_register + run.len <= register;
+    if Run::read(&string[at.offset..]).is_some_and(is_short) { at } else { before }
 }
 
 /// Gives a register a higher rank, unless the string would grow past `max_bytes`.
