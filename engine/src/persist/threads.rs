@@ -12,7 +12,7 @@ use super::log::driver::Driver;
 use super::log::folder::Folder;
 use super::log::watchdog::Watchdog;
 use crate::sys::queue::{Queue, RingQueue, ThreadQueue};
-use crate::sys::task::{Task, wake_promptly};
+use crate::sys::task::{Task, wake_before_shards};
 
 pub(super) struct Threads {
     pub uses_io_uring: bool,
@@ -45,7 +45,7 @@ impl Threads {
         let timer = log.clone();
         let driver = spawn("log-writer", move || {
             task.get_or_init(Task::current);
-            wake_promptly();
+            wake_before_shards();
             while driver.step(timer.now()) {}
         })?;
 

@@ -24,18 +24,26 @@ impl Task {
     }
 }
 
-/// Asks for the scheduler's shortest slice. From Linux 6.12, the calling thread then takes its CPU
-/// from background work as soon as it wakes. Its share of the CPU stays the same.
-#[allow(unsafe_code)]
+/// For a shard's thread: asks the scheduler for a short slice. From Linux 6.12, the thread then takes
+/// its CPU from background work as soon as it wakes. Its share of the CPU stays the same.
 pub fn wake_promptly() {
-    const SLICE_NS: u64 = 100_000;
+    request_slice_ns(300_000);
+}
+
+/// The same with the shortest slice, so that a shard which wakes this thread need not sleep first.
+pub fn wake_before_shards() {
+    request_slice_ns(100_000);
+}
+
+#[allow(unsafe_code)]
+fn request_slice_ns(slice_ns: u64) {
     const BYTES: usize = size_of::<libc::sched_attr>();
     // SAFETY: all zeros is a valid `sched_attr`, and each call is given its size.
     unsafe {
         let mut wanted: libc::sched_attr = std::mem::zeroed();
         let is_known = libc::syscall(libc::SYS_sched_getattr, 0, &raw mut wanted, BYTES, 0) == 0;
         if is_known && wanted.sched_policy == libc::SCHED_OTHER as u32 {
-            wanted.sched_runtime = SLICE_NS;
+            wanted.sched_runtime = slice_ns;
             wanted.sched_flags |= libc::SCHED_FLAG_RESET_ON_FORK as u64;
             // A refusal costs only latency.
             libc::syscall(libc::SYS_sched_setattr, 0, &raw const wanted, 0);
