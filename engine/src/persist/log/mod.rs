@@ -116,25 +116,16 @@ impl Log {
             keeper: Waker::noop().clone(),
             news: (None, false),
         };
-        let (
-            released,
-            admission,
-            is_strict,
-            is_left_to_callers,
-            waiting_callers,
-            is_unsubmitted,
-            tap,
-        ) = Default::default();
         let log = Self {
             state: Mutex::new(state),
             disk_is_free: Condvar::new(),
-            released,
-            admission,
-            is_strict,
-            is_left_to_callers,
-            waiting_callers,
-            is_unsubmitted,
-            tap,
+            released: AtomicU64::default(),
+            admission: AtomicU8::default(),
+            is_strict: AtomicBool::default(),
+            is_left_to_callers: AtomicBool::default(),
+            waiting_callers: Default::default(),
+            is_unsubmitted: AtomicBool::default(),
+            tap: OnceLock::new(),
             origin: Instant::now(),
         };
         log.update(|_| ());
