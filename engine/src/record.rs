@@ -65,21 +65,31 @@ impl Records {
         self.inserts.truncate(0);
     }
 
+    /// Their bytes, in the pieces in which they lie.
+    pub fn pieces(&self) -> Vec<&[u8]> {
+        let mut pieces = Vec::new();
+        let rest = self.inserts.split(0..usize::MAX, |before, string| {
+            pieces.extend([&self.bytes[before], string]);
+        });
+        pieces.push(&self.bytes[rest.start..]);
+        pieces
+    }
+
     /// Their bytes in one piece, which copies any long values.
     pub fn joined(&self) -> Cow<'_, [u8]> {
         if self.inserts.is_empty() {
-            return Cow::Borrowed(&self.bytes);
+            Cow::Borrowed(&self.bytes)
+        } else {
+            self.pieces().concat().into()
         }
-        let mut joined = Vec::with_capacity(self.len());
-        let rest = self.inserts.split(0..usize::MAX, |before, string| {
-            joined.extend_from_slice(&self.bytes[before]);
-            joined.extend_from_slice(string);
-        });
-        joined.extend_from_slice(&self.bytes[rest.start..]);
-        Cow::Owned(joined)
     }
 
-    /// The same, by value.
+    /// Their memory, for reuse.
+    pub fn into_buffer(self) -> Vec<u8> {
+        self.bytes
+    }
+
+    /// Their bytes in one piece, by value.
     pub fn into_joined(self) -> Vec<u8> {
         if self.inserts.is_empty() { self.bytes } else { self.joined().into_owned() }
     }

@@ -12,6 +12,7 @@ mod connections;
 mod differential;
 mod dumps;
 mod durability;
+mod fragmentation;
 mod lifecycle;
 mod migrating;
 mod operations;

@@ -136,6 +136,10 @@ impl Server {
         self.child.pid()
     }
 
+    pub fn dump_path(&self) -> PathBuf {
+        self.dir.path().join("dump.rdb")
+    }
+
     pub fn stop(&mut self) {
         self.child.kill();
     }
@@ -146,7 +150,7 @@ impl Server {
         self.stop();
         self.settle_disk()?;
         // A snapshot written with direct I/O is not in the page cache, as the others' are.
-        if let Ok(mut dump) = File::open(self.dir.path().join("dump.rdb")) {
+        if let Ok(mut dump) = File::open(self.dump_path()) {
             std::io::copy(&mut dump, &mut std::io::sink())?;
         }
         let started = Instant::now();

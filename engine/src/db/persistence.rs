@@ -151,8 +151,8 @@ impl Snapshot for Forked {
         Box::new(move || canceller.cancel())
     }
 
-    fn wait(mut self: Box<Self>, at_copy_limit: &mut dyn FnMut()) -> io::Result<()> {
-        let result = self.child.wait(at_copy_limit);
+    fn wait(mut self: Box<Self>, hold_writers: &mut dyn FnMut(bool)) -> io::Result<()> {
+        let result = self.child.wait(hold_writers);
         *self.collapse.lock() = Some(self.child.collapse());
         self.shared.common.compaction_paused.store(false, Relaxed);
         result
@@ -174,7 +174,7 @@ impl Snapshot for Written {
         Box::new(|| ())
     }
 
-    fn wait(self: Box<Self>, _: &mut dyn FnMut()) -> io::Result<()> {
+    fn wait(self: Box<Self>, _: &mut dyn FnMut(bool)) -> io::Result<()> {
         self.result
     }
 }

@@ -124,13 +124,8 @@ impl Db {
 impl Export<'_> {
     /// Waits until the dump is whole. Writers wait too, once they have copied too much memory.
     pub fn wait(mut self) -> io::Result<()> {
-        let (log, mut holds) = (self.db.persistence().map(|it| it.log()), 0);
-        let result = self.child.wait(|| {
-            tracing::warn!("writers wait for a replica's dump, which has reached its memory limit");
-            holds = 1;
-            log.inspect(|log| log.update_gate(|gate| gate.holds += 1));
-        });
-        log.inspect(|log| log.update_gate(|gate| gate.holds -= holds));
+        let log = self.db.persistence().map(|it| it.log());
+        let result = self.child.wait(|holds| _ = log.inspect(|log| log.hold_writers(holds)));
         *self.db.collapse.lock() = Some(self.child.collapse());
         self.db.common().compaction_paused.store(false, Relaxed);
         result

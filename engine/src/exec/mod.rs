@@ -35,7 +35,7 @@ pub use watch::Watch;
 pub use worker::{Pushed, WaitId, Worker};
 
 use crate::reply::Protocol;
-pub use crate::sys::task::wake_promptly;
+pub use crate::sys::task::{lower_priority, wake_promptly};
 use crate::tx::Origin;
 
 /// Whose command it is, and how it is to be run and answered.

@@ -79,7 +79,7 @@ impl Persistence {
             self.log.turn_off();
         }
         if !policy.stops_writes() {
-            self.log.update_gate(|gate| gate.refusal = None);
+            self.log.refuse_writers(None);
         }
         if policy.log && !desk.policy.log {
             desk.submit(Request { purpose: Purpose::Rewrite, on_begun: None, on_done: None });
@@ -183,7 +183,7 @@ impl Persistence {
         let mut desk = self.desk.lock();
         desk.cancel();
         if std::mem::replace(&mut desk.is_exiting, is_exiting) != is_exiting {
-            self.log.update_gate(|gate| if is_exiting { gate.holds += 1 } else { gate.holds -= 1 });
+            self.log.hold_writers(is_exiting);
         }
     }
 

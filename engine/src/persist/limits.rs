@@ -6,6 +6,12 @@ use std::time::Duration;
 pub const SEGMENT_BYTES: u64 = 64 << 20;
 /// A frame ends at the first turn that takes it past this size.
 pub const FRAME_BYTES: usize = 1 << 20;
+/// A longer frame is written in pieces, between which other threads get the CPU.
+pub const LONG_FRAME_BYTES: usize = 2 * FRAME_BYTES;
+/// The size of those pieces.
+pub const PIECE_BYTES: usize = 128 << 10;
+/// How much of a file is handed to the disk, or dropped from the cache, in one step.
+pub const LET_GO_BYTES: u64 = 1 << 20;
 
 /// Writers wait while the log is this far behind.
 pub const MAX_BEHIND_BYTES: u64 = 64 << 20;

@@ -45,8 +45,8 @@ pub trait Snapshot: Send {
     fn canceller(&self) -> Box<dyn Fn() + Send>;
     /// Waits for its end. `Interrupted` means that its process died or was cancelled.
     ///
-    /// Calls `at_copy_limit` if writers should wait until then, to bound its memory.
-    fn wait(self: Box<Self>, at_copy_limit: &mut dyn FnMut()) -> io::Result<()>;
+    /// Tells `hold_writers` when they should wait, to bound its memory, and when they may go on.
+    fn wait(self: Box<Self>, hold_writers: &mut dyn FnMut(bool)) -> io::Result<()>;
 }
 
 /// An empty store that recovery fills.

@@ -21,6 +21,7 @@ const MIN_INPUT_BYTES: usize = 21;
 const MAX_OUTPUT_BYTES: usize = 16 << 20;
 /// After a run of failures, at most this many input bytes pass untried before the next attempt.
 const MAX_REST_BYTES: usize = 16 << 10;
+const BREATH_BYTES: usize = 32 << 10;
 
 /// Compresses one string after another, and spends little on those that do not shrink.
 pub(super) struct Compressor {
@@ -44,8 +45,9 @@ impl Compressor {
     }
 
     /// The compressed form of `input`, if it was worth finding and is worth storing.
+    /// It calls `breathe` now and then, if that takes long.
     #[inline]
-    pub(super) fn compress(&mut self, input: &[u8]) -> Option<&[u8]> {
+    pub(super) fn compress(&mut self, input: &[u8], breathe: impl FnMut()) -> Option<&[u8]> {
         if input.len() < MIN_INPUT_BYTES {
             return None;
         }
@@ -54,7 +56,7 @@ impl Compressor {
             self.rest_bytes = left_bytes;
             return None;
         }
-        if self.attempt(input).is_none() {
+        if self.attempt(input, breathe).is_none() {
             self.rest_bytes = (self.failed_bytes / 4).min(MAX_REST_BYTES);
             self.failed_bytes = self.failed_bytes.saturating_add(input.len() + self.rest_bytes);
             return None;
@@ -63,10 +65,11 @@ impl Compressor {
         Some(&self.output)
     }
 
-    fn attempt(&mut self, input: &[u8]) -> Option<()> {
+    fn attempt(&mut self, input: &[u8], mut breathe: impl FnMut()) -> Option<()> {
         let budget_bytes = (input.len() - 5).min(MAX_OUTPUT_BYTES);
         self.output.clear();
         let (mut at, mut literal_start, mut misses) = (0, 0, 0);
+        let mut next_breath = BREATH_BYTES;
         while let Some(word) = word_at(input, at) {
             let hash = word.wrapping_mul(0x9E37_79B1) >> (32 - TABLE_BITS);
             let guess = std::mem::replace(&mut self.last_seen[hash as usize], at as u32) as usize;
@@ -84,6 +87,10 @@ impl Compressor {
             self.put_copy(at - guess, length);
             at += length;
             (literal_start, misses) = (at, 0);
+            if at > next_breath {
+                next_breath = at + BREATH_BYTES;
+                breathe();
+            }
         }
         self.put_literals(&input[literal_start..], budget_bytes)
     }
@@ -182,7 +189,7 @@ mod tests {
             let length = 1 << rng.random_range(3..15);
             let input: Vec<u8> =
                 (0..rng.random_range(0..length)).map(|_| rng.random_range(0..alphabet)).collect();
-            if let Some(compressed) = compressor.compress(&input) {
+            if let Some(compressed) = compressor.compress(&input, || ()) {
                 assert!(compressed.len() < input.len());
                 decompress(compressed, input.len(), &mut output).unwrap();
                 assert_eq!(output, input);
@@ -197,9 +204,9 @@ mod tests {
         let mut rng = SmallRng::seed_from_u64(2);
         let mut compressor = Compressor::new();
         for _ in 0..5_000 {
-            assert_eq!(compressor.compress(&rng.random::<[u8; 64]>()), None);
+            assert_eq!(compressor.compress(&rng.random::<[u8; 64]>(), || ()), None);
         }
-        let missed = (0..1_000).filter(|_| compressor.compress(&[7; 64]).is_none()).count();
+        let missed = (0..1_000).filter(|_| compressor.compress(&[7; 64], || ()).is_none()).count();
         assert!(missed <= MAX_REST_BYTES / 64, "{missed}");
     }
 

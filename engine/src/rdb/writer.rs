@@ -90,7 +90,9 @@ impl<'a> Writer<'a> {
                 -0x8000..0x8000 => output.raw(&[STRING_I16, a, b]),
                 _ => output.raw(&[STRING_I32, a, b, c, d]),
             }
-        } else if let Some(stored) = self.compressor.as_mut().and_then(|lzf| lzf.compress(string)) {
+        } else if let Some(stored) =
+            self.compressor.as_mut().and_then(|lzf| lzf.compress(string, || output.nudge()))
+        {
             output.raw(&[STRING_LZF]);
             output.length(stored.len() as u64);
             output.length(string.len() as u64);
@@ -151,6 +153,12 @@ impl Output<'_> {
                 self.raw(&length.to_be_bytes());
             }
         }
+    }
+
+    /// Lets a sink that shares its CPU step aside.
+    #[cold]
+    fn nudge(&mut self) {
+        _ = self.sink.write(&[]);
     }
 
     /// Passes on what is staged, and then `more`.

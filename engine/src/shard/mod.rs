@@ -6,6 +6,7 @@ mod budget;
 mod keyspace;
 mod leases;
 mod placement;
+mod relocation;
 mod rules;
 mod settings;
 mod stats;
@@ -22,6 +23,7 @@ pub use keyspace::{
 };
 pub use leases::{Lease, Leases};
 pub use placement::{MAX_SHARDS, Placement, key_id};
+pub use relocation::Relocation;
 pub use rules::Rules;
 pub use settings::{Eviction, ScriptLimits, Settings};
 pub use stats::{Counters, Usage};

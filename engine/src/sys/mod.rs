@@ -1,6 +1,7 @@
 //! The operating system.
 
 pub mod clock;
+pub(crate) mod courtesy;
 pub(crate) mod cpu;
 pub mod disk;
 pub mod fork;

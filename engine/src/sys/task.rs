@@ -35,6 +35,14 @@ pub fn wake_before_shards() {
     request_slice_ns(100_000);
 }
 
+/// For a thread whose long system calls should give way to the shards. It keeps a twentieth of a
+/// busy CPU, and so do the threads that it starts.
+#[allow(unsafe_code)]
+pub fn lower_priority() {
+    // SAFETY: takes no pointer. On Linux, it concerns only the calling thread.
+    unsafe { libc::nice(13) };
+}
+
 #[allow(unsafe_code)]
 fn request_slice_ns(slice_ns: u64) {
     const BYTES: usize = size_of::<libc::sched_attr>();

@@ -40,10 +40,10 @@ impl Inserts {
 
     /// Visits each one that lies in `range`, with the range before it. Returns the range after the last.
     #[inline]
-    pub fn split(
-        &self,
+    pub fn split<'a>(
+        &'a self,
         mut range: Range<usize>,
-        mut visit: impl FnMut(Range<usize>, &Str),
+        mut visit: impl FnMut(Range<usize>, &'a Str),
     ) -> Range<usize> {
         for (place, string) in &self.0[self.count_before(range.start)..self.count_before(range.end)]
         {

@@ -4,6 +4,7 @@
 //! on the heap, built from chunks so that it never grows or is freed all at once.
 
 mod ahead;
+mod allocation;
 pub(crate) mod bitmap;
 pub(crate) mod extended;
 pub(crate) mod framed;
@@ -27,6 +28,7 @@ pub mod zset;
 use std::any::Any;
 
 pub use ahead::{Finder, prefetch_members};
+pub use allocation::Piece;
 pub use limits::Limits;
 pub use pool::Pool;
 
@@ -85,6 +87,11 @@ pub trait Object: Any + Send {
 
     /// A copy that shares nothing mutable.
     fn duplicate(&self) -> Box<dyn Object>;
+
+    /// Moves a few kilobytes of it to new allocations, and names the next piece if there is one.
+    fn relocate(&mut self, _piece: Piece) -> Option<Piece> {
+        None
+    }
 
     /// A time no later than the earliest deadline of any member.
     fn next_deadline_ms(&self) -> Option<u64> {

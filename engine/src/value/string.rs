@@ -3,6 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
+use super::allocation::rounded_bytes;
 use super::{Kind, Limits, Object, Type, Value, View, number};
 
 /// How much of a dead string is given back at a time.
@@ -95,7 +96,7 @@ impl Value<Str> {
 
 impl Object for Str {
     fn bytes(&self) -> usize {
-        self.buffer.capacity()
+        rounded_bytes(self.buffer.capacity())
     }
 
     fn is_empty(&self) -> bool {

@@ -55,7 +55,7 @@ fn keys_are_surveyed_and_removed_in_bulk() {
     let prefixes = db.prefixes(10, 2).unwrap().into_iter().map(|row| (row.prefix, row.keys));
     assert_eq!(Vec::from_iter(prefixes), [("*".into(), 1), ("user:*".into(), 3000)]);
     let big = db.big_keys(1).unwrap().remove(0);
-    assert_eq!((big.key, big.kind, big.bytes), ("blob".into(), Kind::String, 100_004));
+    assert_eq!((big.key, big.kind, big.bytes), ("blob".into(), Kind::String, 4 + 25 * 4096));
     eventually("the busiest key leads", || {
         (0..5000).for_each(|_| _ = db.get("user:7"));
         db.hot_keys(1).unwrap().first().is_some_and(|hot| hot.key == b"user:7")

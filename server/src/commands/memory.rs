@@ -113,7 +113,8 @@ fn doctor(call: &mut Call, session: &mut Session, out: &mut Reply) -> Result<()>
     Ok(())
 }
 
-fn purge(_: &mut Call, session: &mut Session, out: &mut Reply) -> Result<()> {
+fn purge(call: &mut Call, session: &mut Session, out: &mut Reply) -> Result<()> {
+    call.server.relocate();
     session.shards();
     session.settle_all();
     out.ok();

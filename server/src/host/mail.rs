@@ -49,6 +49,7 @@ impl Host {
                     self.dispatcher.config = self.dispatcher.server.config();
                     self.timers.want_sweep(self.now);
                 }
+                Mail::Relocate => self.timers.begin_relocation(self.now),
                 Mail::EndTurn(running) => drop(running),
                 Mail::Finish(unfinished) => {
                     self.dispatcher.is_finishing = true;

@@ -4,9 +4,12 @@ use std::collections::BTreeSet;
 use std::io;
 use std::time::{Duration, Instant};
 
+use evenkeel_engine::shard::Relocation;
+
 use super::Host;
 use super::mail::Ending;
 use crate::io::{Driver, Token};
+use crate::server::heap;
 
 const SWEEP_PERIOD: Duration = Duration::from_millis(500);
 const ACCEPT_RETRY: Duration = Duration::from_millis(250);
@@ -17,13 +20,16 @@ pub struct Timers {
     deadlines: BTreeSet<(Instant, Token)>,
     sweep_at: Option<Instant>,
     accept_at: Option<Instant>,
+    /// A pass over the large values, and when its next slice is due.
+    relocation: Option<(Relocation, Instant)>,
 }
 
 impl Timers {
     #[inline]
     pub fn next(&self) -> Option<Instant> {
         let deadline = self.deadlines.first().map(|(deadline, _)| *deadline);
-        [deadline, self.sweep_at, self.accept_at].into_iter().flatten().min()
+        let relocate_at = self.relocation.map(|(_, due)| due);
+        [deadline, self.sweep_at, self.accept_at, relocate_at].into_iter().flatten().min()
     }
 
     /// Changes a connection's deadline from `current` to `wanted`.
@@ -46,6 +52,11 @@ impl Timers {
     #[inline]
     pub fn want_sweep(&mut self, now: Instant) {
         self.sweep_at.get_or_insert_with(|| now + SWEEP_PERIOD);
+    }
+
+    pub fn begin_relocation(&mut self, now: Instant) {
+        heap::set_thread_cache(false);
+        self.relocation.get_or_insert((Relocation::default(), now));
     }
 
     pub fn retry_accepting(&mut self, now: Instant) {
@@ -72,7 +83,18 @@ impl Host {
         if self.timers.sweep_at.take_if(|due| *due <= self.now).is_some() {
             self.sweep(driver)?;
         }
+        if let Some((pass, _)) = self.timers.relocation.take_if(|(_, due)| *due <= self.now) {
+            self.relocate(pass);
+        }
         Ok(())
+    }
+
+    #[cold]
+    fn relocate(&mut self, mut pass: Relocation) {
+        match self.dispatcher.worker.relocate(&mut pass) {
+            Some(rest) => self.timers.relocation = Some((pass, self.now + rest)),
+            None => heap::set_thread_cache(true),
+        }
     }
 
     /// Closes idle clients, and has the limits of those with unsent output checked.

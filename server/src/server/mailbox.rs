@@ -43,6 +43,8 @@ pub enum Mail {
     Touch(Token),
     /// The options have changed.
     Reconfigure,
+    /// The allocator has too many holes.
+    Relocate,
     /// Drop this between two turns, when all that was admitted has its place in the order.
     EndTurn(std::sync::mpsc::Sender<()>),
     /// Run no more commands, and drop this once the replies under way are sent.

@@ -1,5 +1,6 @@
 //! What all of the server's threads share, and the process's life from start to exit.
 
+pub mod heap;
 mod loading;
 mod mailbox;
 mod start;
@@ -127,6 +128,11 @@ impl Server {
     /// Has every thread hold its connections to their users' new rights.
     pub fn review_clients(&self) {
         self.threads.iter().for_each(|thread| thread.mailbox.post(Mail::ReviewClients));
+    }
+
+    /// Has every thread move its shard's large values into the allocator's holes.
+    pub fn relocate(&self) {
+        self.threads.iter().for_each(|thread| thread.mailbox.post(Mail::Relocate));
     }
 
     /// Blocks until all that any thread has admitted has its place in the order.

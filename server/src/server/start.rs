@@ -11,7 +11,7 @@ use evenkeel_engine::exec::Worker;
 use nix::sys::signal::SigSet;
 use socket2::Socket;
 
-use super::{Server, Stop, loading, stop, system};
+use super::{Server, Stop, heap, loading, stop, system};
 use crate::config::options::process::IoBackend;
 use crate::config::{Config, Loader};
 use crate::host::{Host, admit};
@@ -35,6 +35,7 @@ pub fn run(Loader { mut config, ignored, .. }: Loader) -> io::Result<()> {
         nix::unistd::daemon(true, false)?;
     }
     let signals = system::hold_signals()?;
+    heap::start_purging().map_err(about("the allocator's thread"))?;
     logging::set_level(config.process.log_level);
     let log_file = config.process.log_file.clone();
     let log = Log::start(log_file.as_deref()).map_err(about("logfile"))?;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use evenkeel_engine::Error;
 
-use super::{Mail, Server, Stat, system};
+use super::{Mail, Server, Stat, heap, system};
 use crate::client::Deferred;
 use crate::persistence;
 
@@ -29,8 +29,12 @@ pub struct Stop {
 
 /// Takes samples until a request to stop has been carried out.
 pub(super) fn supervise(server: &Server, stops: &Receiver<Stop>) -> io::Result<()> {
+    let mut holes = heap::Watch::default();
     loop {
         sample(server);
+        if holes.is_due(heap::fragmented_bytes(), server.used_bytes()) {
+            server.relocate();
+        }
         crate::observe::tend(server);
         let Ok(stop) = stops.recv_timeout(SAMPLE_PERIOD) else { continue };
         tracing::info!("Shutting down");
@@ -63,7 +67,6 @@ pub(super) fn supervise(server: &Server, stops: &Receiver<Stop>) -> io::Result<(
 }
 
 fn sample(server: &Server) {
-    server.used_bytes();
     let mut samples = server.samples.lock();
     samples.commands.sample(server.total(Stat::Commands));
     samples.input_bytes.sample(server.total(Stat::InputBytes));

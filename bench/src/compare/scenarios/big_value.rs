@@ -25,13 +25,18 @@ pub fn big_value(session: &Session) -> Result<()> {
     let bulk_bytes = format!("${}\r\n\r\n", value.len()).len() + value.len();
 
     let mut reader = Workload::single(shape::GET, strings)?;
-    let mut fleet = session.fleet(|server| {
-        server.fill_strings(strings)?;
-        server.client.send(&set)?;
-        server.client.receive().map(drop)
-    });
-    for (name, request, reply_bytes) in [("SET", &set, "+OK\r\n".len()), ("GET", &get, bulk_bytes)]
-    {
+    let ok_bytes = "+OK\r\n".len();
+    for (name, request, reply_bytes, is_logged) in [
+        ("SET", &set, ok_bytes, false),
+        ("a logged SET", &set, ok_bytes, true),
+        ("GET", &get, bulk_bytes, false),
+    ] {
+        let fleet = session.fleet(|server| {
+            server.fill_strings(strings)?;
+            server.client.send(&set)?;
+            server.client.receive().map(drop)
+        });
+        let mut fleet = if is_logged { fleet.logged() } else { fleet };
         let rows = [
             Row::new(format!("longest wait during {name}"), Unit::Milliseconds, Goal::AtMost(2.0)),
             Row::new(format!("p99.9 during {name}"), Unit::Milliseconds, Goal::None),

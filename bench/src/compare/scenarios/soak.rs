@@ -35,18 +35,22 @@ pub fn soak(session: &Session) -> Result<()> {
     let length = session.turn(if session.options.quick { 40.0 } else { 1200.0 });
     let data = Data { elements: 1000, order: Order::Zipf(0.8), ..session.data(10_000_000) };
     let mut workload = Workload::new(&MIX, data)?;
+    let limit_bytes = eviction::limit_bytes(session, 256);
     let mut fleet = session
         .evenkeel_fleet(|entrant| [entrant.clone()], |_| Ok(()))
         .logged()
-        .with("maxmemory", &eviction::limit_bytes(session, 256).to_string())
+        .with("maxmemory", &limit_bytes.to_string())
         .with("maxmemory-policy", "allkeys-lru");
     let rows = [
         Row::new("resident memory", Unit::Megabytes, Goal::None),
         Row::new("memory, last third over first", Unit::Factor, Goal::AtMost(1.05)),
+        Row::new("peak growth, of the limit", Unit::Percent, Goal::AtMost(110.0)),
         Row::new("p99.9", Unit::Milliseconds, Goal::None),
         Row::new("p99.9, last third over first", Unit::Factor, Goal::AtMost(1.5)),
+        Row::new("p99.9 of the worst interval", Unit::Milliseconds, Goal::AtMost(10.0)),
     ];
     fleet.measure_once(rows, |server| {
+        let empty_bytes = usage::resident_bytes(server.pid())?;
         turn_over(server, &mut workload)?;
         let (interval, mut resident, mut tail) = (length / INTERVALS, Vec::new(), Vec::new());
         let mut seconds = 0.0;
@@ -56,8 +60,10 @@ pub fn soak(session: &Session) -> Result<()> {
             resident.push((seconds, usage::resident_bytes(server.pid())? / 1e6));
             tail.push((seconds, outcome.latencies()?.percentile_ms(99.9)));
         }
+        let growth = 100.0 * (highest(&resident) * 1e6 - empty_bytes) / limit_bytes as f64;
+        let worst = highest(&tail);
         let ([resident, memory_drift], [tail, tail_drift]) = (trend(resident)?, trend(tail)?);
-        Ok([resident, memory_drift, tail, tail_drift])
+        Ok([resident, memory_drift, growth.into(), tail, tail_drift, worst.into()])
     })
 }
 
@@ -70,6 +76,10 @@ fn turn_over(server: &mut Server, workload: &mut Workload) -> Result<()> {
         let evicted = server.client.info("stats")?.number("evicted_keys")?;
         Ok((evicted >= server.client.key_count()? as f64).then_some(()))
     })
+}
+
+fn highest(over_time: &[(f64, f64)]) -> f64 {
+    over_time.iter().map(|&(_, value)| value).fold(0.0, f64::max)
 }
 
 /// The median with the whole curve, and the last third's median over the first third's.

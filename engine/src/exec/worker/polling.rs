@@ -4,11 +4,12 @@ use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::Worker;
 use crate::exec::home::Mail;
 use crate::exec::{Admission, Delivery, Journal};
+use crate::shard::Relocation;
 
 const SPARE_TURNS_LIMIT: usize = 16;
 /// Sleep is cut short after this, in case the machine's clock has been set forward.
@@ -81,6 +82,24 @@ impl Worker {
         (0..self.shared.common.placement.shards())
             .for_each(|shard| drop(self.shared.order.hold(shard)));
         self.poll(deliver);
+    }
+
+    /// Moves some of its shard's large values to new allocations. A whole pass undoes the
+    /// fragmentation of an allocator that fills its lowest holes first.
+    ///
+    /// Says when to call again, or None once the pass is over.
+    pub fn relocate(&mut self, pass: &mut Relocation) -> Option<Duration> {
+        const SLICE: Duration = Duration::from_micros(100);
+        const RETRY: Duration = Duration::from_millis(20);
+        let is_paused = self.shared.common.compaction_paused.load(Relaxed);
+        let Some(mut seat) = self.shared.order.try_hold(self.shard?).filter(|_| !is_paused) else {
+            return Some(if is_paused { RETRY } else { SLICE });
+        };
+        let until = Instant::now() + SLICE;
+        while Instant::now() < until {
+            seat.shard.relocate_some(pass).then_some(())?;
+        }
+        Some(Duration::ZERO)
     }
 
     /// Whether every reply has been delivered, apart from those of blocked clients.

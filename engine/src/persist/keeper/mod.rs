@@ -171,14 +171,7 @@ impl Keeper {
     }
 
     fn wait(&self, snapshot: Box<dyn Snapshot>) -> Result<()> {
-        let mut holds = 0;
-        let result = snapshot.wait(&mut || {
-            tracing::warn!("writers wait for the snapshot, which has reached its memory limit");
-            holds += 1;
-            self.log.update_gate(|gate| gate.holds += 1);
-        });
-        self.log.update_gate(|gate| gate.holds -= holds);
-        match result {
+        match snapshot.wait(&mut |holds| self.log.hold_writers(holds)) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {
                 Err(Error::Save(error.to_string()))
             }
@@ -242,7 +235,7 @@ impl Keeper {
         let is_logged = self.log.inspect(|writer| writer.status().is_on);
         let desk = self.desk.lock();
         let cause = self.disk_failure.as_ref().filter(|_| !is_logged && desk.policy.stops_writes());
-        self.log.update_gate(|gate| gate.refusal = cause.cloned());
+        self.log.refuse_writers(cause.cloned());
     }
 
     fn tidy_or_warn(&mut self) {

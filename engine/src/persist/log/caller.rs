@@ -41,10 +41,7 @@ impl Log {
                 has_worked = true;
             } else if let Some(append) = state.writer.poll_append() {
                 let file = state.files.segment(append.segment.number).expect("an open segment");
-                let (result, frame) = unlocked(&mut state, || {
-                    let (frame, offset) = append.seal();
-                    ({ file }.write_at(&frame, offset), frame)
-                });
+                let (frame, result) = unlocked(&mut state, || append.write_to(&*{ file }));
                 state.writer.finish_write(frame, result);
                 has_worked = true;
             } else if state.writer.is_writing() && patience > 0 {

@@ -10,6 +10,7 @@ use super::folder::Folder;
 use super::format::{Place, SegmentHeader};
 use super::writer::WriteOp;
 use crate::persist::limits::{IDLE, LINGER};
+use crate::record::Records;
 use crate::sys::disk::File;
 use crate::sys::queue::{Done, Queue};
 
@@ -26,7 +27,7 @@ pub struct Driver {
     is_writing: bool,
     /// The log's count of waiting callers, when it last lingered.
     callers_seen: u64,
-    done: Option<Done>,
+    done: Option<Done<Records>>,
 }
 
 impl Driver {
@@ -83,7 +84,8 @@ impl Driver {
         self.newest.take_if(|(number, _)| *number < oldest_open);
         drop(unused);
         if self.done.is_none() {
-            self.done = self.queue.wait(if lingers { Some(Duration::ZERO) } else { timeout });
+            let timeout = if lingers { Some(Duration::ZERO) } else { timeout };
+            self.done = self.queue.wait(timeout).map(Done::convert);
         }
         if lingers && self.done.is_none() {
             self.linger(callers);
@@ -101,7 +103,7 @@ impl Driver {
         self.callers_seen = callers;
     }
 
-    fn start(&mut self, write: WriteOp) -> Option<Done> {
+    fn start(&mut self, write: WriteOp) -> Option<Done<Records>> {
         let result = match write {
             WriteOp::Create(header) => self.create(header),
             WriteOp::Reserve { at, length_bytes } => self.newest().reserve(at.offset, length_bytes),
@@ -109,13 +111,17 @@ impl Driver {
                 let length = ZEROS.len().min((range.end - offset) as usize);
                 self.newest().write_at(&ZEROS[..length], offset)
             }),
+            WriteOp::Append(append) if append.is_long() => {
+                let (frame, result) = append.write_to(&**self.newest());
+                return Some(Done::Write(frame, result));
+            }
             WriteOp::Append(append) => {
                 let (frame, offset) = append.seal();
                 self.queue.write(self.newest().clone(), frame, offset);
                 return None;
             }
         };
-        Some(Done::Write(Vec::new(), result))
+        Some(Done::Write(Records::default(), result))
     }
 
     fn newest(&self) -> &Arc<dyn File> {

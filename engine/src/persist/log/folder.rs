@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::persist::error::{At, Result};
+use crate::persist::limits::LET_GO_BYTES;
+use crate::sys::courtesy::Courtesy;
 use crate::sys::disk::Disk;
 
 const SEGMENT: &str = ".log";
@@ -71,7 +73,17 @@ impl Folder {
 
     /// Deletes segments for good.
     pub fn remove_segments(&self, numbers: &[u64]) -> Result<()> {
-        numbers.iter().try_for_each(|number| remove(&*self.disk, &self.segment(*number)))?;
+        let courtesy = Courtesy::start();
+        for path in numbers.iter().map(|number| self.segment(*number)) {
+            // Removing a cached file would free all of its pages in one go.
+            if let Ok(file) = self.disk.open(&path) {
+                for offset in (0..file.size_bytes().unwrap_or(0)).step_by(LET_GO_BYTES as usize) {
+                    file.let_go(offset, LET_GO_BYTES);
+                    courtesy.offer_cpu();
+                }
+            }
+            remove(&*self.disk, &path)?;
+        }
         self.sync()
     }
 

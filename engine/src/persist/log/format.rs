@@ -82,12 +82,23 @@ impl SegmentHeader {
     /// Fills in the header of a frame whose records follow room left for it.
     pub fn seal_frame(&self, frame: &mut [u8], offset: u64, synced: Place) {
         let (header, records) = frame.split_at_mut(FRAME_HEADER_BYTES);
-        let length = (records.len() as u64) << 8 | u64::from(FRAME_MARK);
+        let (record_bytes, checksum) = (records.len() as u64, xxh3_64(records));
+        header.copy_from_slice(
+            &self.encode_frame(FrameHeader { record_bytes, synced, checksum }, offset),
+        );
+    }
+
+    /// The header of a frame at `offset` of this segment.
+    pub fn encode_frame(&self, frame: FrameHeader, offset: u64) -> [u8; FRAME_HEADER_BYTES] {
+        let FrameHeader { record_bytes, synced, checksum } = frame;
+        let length = record_bytes << 8 | u64::from(FRAME_MARK);
         let claim = match self.number.checked_sub(synced.segment).map(u16::try_from) {
             Some(Ok(back)) if back < u16::MAX => u64::from(back) << OFFSET_BITS | synced.offset,
             _ => u64::MAX,
         };
-        seal(header, &[length, claim, xxh3_64(records)], self.tag ^ offset);
+        let mut bytes = [0; FRAME_HEADER_BYTES];
+        seal(&mut bytes, &[length, claim, checksum], self.tag ^ offset);
+        bytes
     }
 
     /// Reads the header of a frame that was written at `offset` of this very segment.
@@ -112,7 +123,8 @@ pub struct FrameHeader {
     pub record_bytes: u64,
     /// All before this was durable when the frame was written.
     pub synced: Place,
-    checksum: u64,
+    /// The records' xxh3.
+    pub checksum: u64,
 }
 
 impl FrameHeader {

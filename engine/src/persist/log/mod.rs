@@ -37,11 +37,11 @@ pub type OnDurable = Box<dyn FnOnce(bool) + Send>;
 
 /// Reasons outside the log to keep writers back.
 #[derive(Default)]
-pub struct Gate {
+struct Gate {
     /// Writers wait while this is above zero.
-    pub holds: usize,
+    holds: usize,
     /// Writers are refused, for this reason.
-    pub refusal: Option<String>,
+    refusal: Option<String>,
 }
 
 struct State {
@@ -184,10 +184,17 @@ impl Log {
         result
     }
 
-    /// Changes the gate.
-    pub fn update_gate(&self, change: impl FnOnce(&mut Gate)) {
+    /// Adds or takes away one reason for writers to wait.
+    pub fn hold_writers(&self, holds: bool) {
         let mut state = self.state.lock();
-        change(&mut state.gate);
+        state.gate.holds = if holds { state.gate.holds + 1 } else { state.gate.holds - 1 };
+        self.publish(state, false);
+    }
+
+    /// Sets why writers are refused, if they are.
+    pub fn refuse_writers(&self, cause: Option<String>) {
+        let mut state = self.state.lock();
+        state.gate.refusal = cause;
         self.publish(state, false);
     }
 

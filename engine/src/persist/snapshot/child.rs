@@ -2,22 +2,21 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
-use std::mem::ManuallyDrop;
+use std::mem::{ManuallyDrop, replace};
 use std::ops::DerefMut;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use super::copies::Copies;
 use super::walk::Walk;
 use super::{Collapse, Header, Options};
 use crate::memory::HugePage;
 use crate::rdb::Writer;
 use crate::shard::Shard;
-use crate::sys::fork::{self, Courtesy, Output};
-
-/// How often the copied memory and the canceller are looked at.
-const WATCH_INTERVAL: Duration = Duration::from_millis(10);
+use crate::sys::courtesy::Courtesy;
+use crate::sys::fork::{self, Output};
 
 /// Forks a child that writes the shards, as they are now, to an empty `file`, and syncs it.
 ///
@@ -32,7 +31,7 @@ pub fn fork(
     let started = Instant::now();
     let huge_pages = shards.iter().flat_map(|shard| shard.pools().pages.huge_pages()).collect();
     let (mut walk, buffers) = Walk::prepare(shards, options);
-    let faulted_at_fork_bytes = fork::faulted_bytes();
+    let copies = Copies::new(options.copy_limit_bytes);
     let scratch =
         options.is_scratch.then(|| file.try_clone_to_owned()).transpose()?.map(File::from);
     let kept = scratch.as_ref().map_or(file, AsFd::as_fd);
@@ -56,9 +55,7 @@ pub fn fork(
     Ok(Child {
         process,
         pause: started.elapsed(),
-        faulted_at_fork_bytes,
-        copied_bytes: 0,
-        copy_limit_bytes: options.copy_limit_bytes,
+        copies,
         canceller: Canceller::default(),
         huge_pages,
     })
@@ -82,9 +79,7 @@ impl Write for Courteous<'_> {
 pub struct Child {
     process: fork::Child,
     pause: Duration,
-    faulted_at_fork_bytes: u64,
-    copied_bytes: u64,
-    copy_limit_bytes: u64,
+    copies: Copies,
     canceller: Canceller,
     huge_pages: Vec<HugePage>,
 }
@@ -100,11 +95,6 @@ impl Child {
         self.process.pid()
     }
 
-    /// At least as much as has been copied for its sake, as [`Self::wait`] last saw it.
-    pub fn copied_bytes(&self) -> u64 {
-        self.copied_bytes
-    }
-
     /// A handle with which another thread can end [`Self::wait`].
     pub fn canceller(&self) -> Canceller {
         self.canceller.clone()
@@ -112,23 +102,28 @@ impl Child {
 
     /// Waits until the file is whole and synced. A killed or cancelled child is `Interrupted`.
     ///
-    /// Calls `at_copy_limit` once if the copied memory passes its limit. Writers should wait from
-    /// then until this returns.
-    pub fn wait(&mut self, at_copy_limit: impl FnOnce()) -> io::Result<()> {
-        let mut at_copy_limit = Some(at_copy_limit);
-        loop {
-            self.copied_bytes = fork::faulted_bytes() - self.faulted_at_fork_bytes;
-            if let Some(act) = at_copy_limit.take_if(|_| self.copied_bytes > self.copy_limit_bytes)
-            {
-                act();
+    /// Tells `hold_writers` when the copied memory reaches its limit, and when it no longer does.
+    pub fn wait(&mut self, mut hold_writers: impl FnMut(bool)) -> io::Result<()> {
+        let (mut holds, mut has_held) = (false, false);
+        let result = loop {
+            let (is_at_limit, interval) = self.copies.check(&self.process);
+            if replace(&mut holds, is_at_limit) != is_at_limit {
+                hold_writers(is_at_limit);
+            }
+            if holds && !replace(&mut has_held, true) {
+                tracing::warn!("a snapshot has reached its memory limit, and slows writers down");
             }
             if self.canceller.0.load(Ordering::Relaxed) {
-                return Err(io::Error::new(ErrorKind::Interrupted, "the snapshot was cancelled"));
+                break Err(io::Error::new(ErrorKind::Interrupted, "the snapshot was cancelled"));
             }
-            if let Some(result) = self.process.wait(WATCH_INTERVAL) {
-                return result;
+            if let Some(result) = self.process.wait(interval) {
+                break result;
             }
+        };
+        if holds {
+            hold_writers(false);
         }
+        result
     }
 
     /// Ends the child, and starts to rejoin the huge pages that writes split while it lived.

@@ -5,6 +5,7 @@
 mod batch;
 mod child;
 mod collapse;
+mod copies;
 mod load;
 mod walk;
 

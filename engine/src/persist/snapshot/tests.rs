@@ -50,7 +50,7 @@ fn a_child_writes_the_data_as_it_was_at_the_fork() {
         let mut file = tempfile::tempfile().unwrap();
         let mut child = fork(&mut shards, &Header::default(), &options, file.as_fd()).unwrap();
         fill(&mut shards, b'b');
-        child.wait(|| panic!("there is no limit")).unwrap();
+        child.wait(|_| panic!("there is no limit")).unwrap();
         let collapse = child.collapse();
         while !collapse.is_done() {
             std::thread::yield_now();
@@ -69,13 +69,17 @@ fn the_copy_limit_is_reported_and_a_child_can_be_cancelled() {
     let mut shards = empty_shards(1);
     fill(&mut shards, b'a');
     let file = tempfile::tempfile().unwrap();
-    let options = Options { compression: false, copy_limit_bytes: 1 << 20, ..Options::default() };
+    let options = Options { compression: false, copy_limit_bytes: 0, ..Options::default() };
     let mut child = fork(&mut shards, &Header::default(), &options, file.as_fd()).unwrap();
     fill(&mut shards, b'b');
     let canceller = child.canceller();
-    let error = child.wait(|| canceller.cancel()).unwrap_err();
-    assert!(child.copied_bytes() > 1 << 20);
-    assert_eq!(error.kind(), ErrorKind::Interrupted);
+    let mut holds = Vec::new();
+    let error = child.wait(|hold| {
+        holds.push(hold);
+        canceller.cancel();
+    });
+    assert_eq!(holds, [true, false]);
+    assert_eq!(error.unwrap_err().kind(), ErrorKind::Interrupted);
 }
 
 #[test]

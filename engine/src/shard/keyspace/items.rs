@@ -1,7 +1,6 @@
 //! Slab items, together with the long keys and large values that their handles name.
 
-use slab::Slab;
-
+use super::handles::Handles;
 use crate::memory::item::{Item, KEY_HANDLE, VALUE_HANDLE};
 use crate::memory::{ItemRef, Keys, Slabs};
 use crate::shard::Placement;
@@ -9,8 +8,8 @@ use crate::value::{AnyValue, AnyView, Kind, Object};
 
 /// A longer key stands outside its item, so that any packed value fits beside it.
 pub const MAX_INLINE_KEY_BYTES: usize = 4000;
-/// A large value's box and its place in the table.
-pub const HANDLE_BYTES: usize = 64;
+/// What the allocator adds to a large value's box and its other small parts.
+pub const BOX_BYTES: usize = 32;
 
 /// A key with its value.
 #[derive(Clone, Copy)]
@@ -55,9 +54,8 @@ impl AnyValue {
 
 pub struct Items {
     pub slabs: Slabs,
-    /// An empty place belongs to a value that is out being changed.
-    pub objects: Slab<Option<Box<dyn Object>>>,
-    pub long_keys: Slab<Box<[u8]>>,
+    pub objects: Handles<Box<dyn Object>>,
+    pub long_keys: Handles<Box<[u8]>>,
     pub placement: Placement,
 }
 
@@ -69,7 +67,11 @@ impl Items {
 
     #[inline(always)]
     pub fn key<'a>(&'a self, item: &Item<'a>) -> &'a [u8] {
-        if item.form & KEY_HANDLE == 0 { item.key } else { &self.long_keys[handle(item.key)] }
+        if item.form & KEY_HANDLE == 0 {
+            item.key
+        } else {
+            self.long_keys.get(handle(item.key)).expect("a long key has a place")
+        }
     }
 
     #[inline(always)]
@@ -78,7 +80,7 @@ impl Items {
         let value = match value_handle(&item) {
             None => AnyView::Packed(kind, item.value),
             Some(handle) => {
-                AnyView::Large(kind, self.objects[handle].as_deref().expect("the value is in"))
+                AnyView::Large(kind, &**self.objects.get(handle).expect("the value is in"))
             }
         };
         Entry { key: self.key(&item), value, deadline_ms: item.deadline_ms }
@@ -116,7 +118,7 @@ impl Items {
     /// The heap bytes that an item's handles stand for.
     pub fn outside_bytes(&self, item: &Item<'_>) -> usize {
         let of_key = if item.form & KEY_HANDLE == 0 { 0 } else { self.key(item).len() };
-        let object = value_handle(item).and_then(|handle| self.objects[handle].as_ref());
-        of_key + object.map_or(0, |object| object.bytes() + HANDLE_BYTES)
+        let object = value_handle(item).and_then(|handle| self.objects.get(handle));
+        of_key + object.map_or(0, |object| object.bytes() + BOX_BYTES)
     }
 }

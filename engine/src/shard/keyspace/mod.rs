@@ -1,6 +1,7 @@
 //! One database on one shard: finding and reading its keys.
 
 mod ahead;
+mod handles;
 mod items;
 mod sweep;
 mod upkeep;
@@ -77,7 +78,12 @@ impl Keyspace {
     /// The memory that counts against the limit.
     #[inline]
     pub fn bytes(&self) -> usize {
-        self.items.slabs.bytes() + self.index.bytes() + self.outside_bytes
+        let Items { slabs, objects, long_keys, .. } = &self.items;
+        slabs.bytes()
+            + objects.bytes()
+            + long_keys.bytes()
+            + self.index.bytes()
+            + self.outside_bytes
     }
 
     /// Its size and counters.
@@ -162,7 +168,7 @@ impl Keyspace {
 
     /// Every large value, in no particular order.
     pub fn large_values(&self) -> impl Iterator<Item = &dyn Object> {
-        self.items.objects.iter().filter_map(|(_, object)| object.as_deref())
+        self.items.objects.iter().map(|object| &**object)
     }
 
     /// For a forked child only: drops its share of a page, so that the parent need not copy it.

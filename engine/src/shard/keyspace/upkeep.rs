@@ -6,9 +6,12 @@ use super::Keyspace;
 use crate::memory::item::Item;
 use crate::memory::{ItemRef, Keys, Place};
 use crate::shard::{Eviction, Heap};
+use crate::value::Piece;
 
 /// How many keys `volatile-ttl` compares.
 const TTL_SAMPLES: usize = 6;
+/// A value up to this size is relocated by copying it.
+const MOVED_WHOLE_BYTES: usize = 64 << 10;
 
 impl Keyspace {
     /// Looks at one key, and returns it if the policy would evict it.
@@ -50,7 +53,7 @@ impl Keyspace {
     /// Frees a few members that were removed from a large value.
     pub(in crate::shard) fn tidy_value(&mut self) {
         let Some(&handle) = self.untidy.first() else { return };
-        match self.items.objects.get_mut(handle) {
+        match self.items.objects.place(handle) {
             Some(Some(object)) if object.is_untidy() => {
                 self.outside_bytes -= object.bytes();
                 object.tidy();
@@ -58,6 +61,23 @@ impl Keyspace {
             }
             _ => _ = self.untidy.pop_first(),
         }
+    }
+
+    /// Every large value's handle is below this.
+    pub(in crate::shard) fn handles(&self) -> usize {
+        if self.has_large_values() { self.items.objects.end() } else { 0 }
+    }
+
+    /// Moves a piece of the value with this handle, if there is one, and names the next piece.
+    pub(in crate::shard) fn relocate(&mut self, handle: usize, piece: Piece) -> Option<Piece> {
+        let object = self.items.objects.place(handle)?.as_mut()?;
+        let old_bytes = object.bytes();
+        if old_bytes > MOVED_WHOLE_BYTES {
+            return object.relocate(piece);
+        }
+        *object = object.duplicate();
+        self.outside_bytes = self.outside_bytes + object.bytes() - old_bytes;
+        None
     }
 
     pub(in crate::shard) fn has_sparse_index(&self) -> bool {
@@ -102,10 +122,8 @@ impl Keyspace {
         if !self.items.objects.is_empty() || !self.items.long_keys.is_empty() {
             let handle = self.next_to_shed;
             self.next_to_shed += 1;
-            self.items.long_keys.try_remove(handle);
-            if let Some(object) = self.items.objects.try_remove(handle) {
-                heap.dead_objects.extend(object);
-            }
+            self.items.long_keys.remove(handle);
+            heap.dead_objects.extend(self.items.objects.remove(handle));
             return true;
         }
         self.items.slabs.shed(&mut heap.pools.pages) || self.index.shed(&mut heap.pools.segments)

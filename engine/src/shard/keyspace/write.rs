@@ -1,6 +1,6 @@
 //! Storing, changing and removing keys.
 
-use super::items::{HANDLE_BYTES, MAX_INLINE_KEY_BYTES, handle, kind_of, value_handle};
+use super::items::{BOX_BYTES, MAX_INLINE_KEY_BYTES, handle, kind_of, value_handle};
 use super::{Keyspace, NewValue};
 use crate::memory::item::{self, Item, KEY_HANDLE, VALUE_HANDLE};
 use crate::memory::{ItemRef, Place};
@@ -35,12 +35,12 @@ impl Keyspace {
             NewValue::Packed(kind, value) => Item { form: kind as u8, deadline_ms, key, value },
             NewValue::Large(kind, object) => {
                 next_deadline_ms = deadline_ms.into_iter().chain(object.next_deadline_ms()).min();
-                self.outside_bytes += object.bytes() + HANDLE_BYTES;
+                self.outside_bytes += object.bytes() + BOX_BYTES;
                 heap.grown_bytes += object.bytes();
-                if object.is_untidy() {
-                    self.untidy.insert(self.items.objects.vacant_key());
-                }
-                value_handle = (self.items.objects.insert(Some(object)) as u32).to_ne_bytes();
+                let is_untidy = object.is_untidy();
+                let handle = self.items.objects.insert(object);
+                self.untidy.extend(is_untidy.then_some(handle));
+                value_handle = (handle as u32).to_ne_bytes();
                 Item { form: kind as u8 | VALUE_HANDLE, deadline_ms, key, value: &value_handle }
             }
         };
@@ -82,8 +82,9 @@ impl Keyspace {
             bytes.extend_from_slice(found.value);
             return AnyValue::Packed(kind, bytes);
         };
-        let object = self.items.objects[handle].take().expect("the value is in");
-        self.outside_bytes -= object.bytes() + HANDLE_BYTES;
+        let object =
+            self.items.objects.place(handle).and_then(Option::take).expect("the value is in");
+        self.outside_bytes -= object.bytes() + BOX_BYTES;
         AnyValue::Large(kind, object)
     }
 
@@ -97,13 +98,13 @@ impl Keyspace {
     ) {
         let handle = value_handle(&self.items.item(item)).expect("the value was large");
         let bytes = object.bytes();
-        self.outside_bytes += bytes + HANDLE_BYTES;
+        self.outside_bytes += bytes + BOX_BYTES;
         heap.grown_bytes += bytes.saturating_sub(taken_bytes);
         self.schedule(item, object.next_deadline_ms());
         if object.is_untidy() {
             self.untidy.insert(handle);
         }
-        self.items.objects[handle] = Some(object);
+        *self.items.objects.place(handle).expect("its place was kept") = Some(object);
     }
 
     /// The bytes of a packed value, to be changed in place.
@@ -143,12 +144,13 @@ impl Keyspace {
             self.deadline_sum_ms -= u128::from(deadline_ms);
         }
         if found.form & KEY_HANDLE != 0 {
-            self.outside_bytes -= self.items.long_keys.remove(handle(found.key)).len();
+            self.outside_bytes -=
+                self.items.long_keys.remove(handle(found.key)).map_or(0, |key| key.len());
         }
         if let Some(object) =
             value_handle(&found).and_then(|handle| self.items.objects.remove(handle))
         {
-            self.outside_bytes -= object.bytes() + HANDLE_BYTES;
+            self.outside_bytes -= object.bytes() + BOX_BYTES;
             heap.bury(object);
         }
     }

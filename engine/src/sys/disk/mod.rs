@@ -53,6 +53,8 @@ pub trait File: Send + Sync {
     fn truncate(&self, length_bytes: u64) -> io::Result<()>;
     /// Makes completed writes durable. After an error they may be lost, whatever later syncs say.
     fn sync(&self) -> io::Result<()>;
+    /// Hints that a range may go to the disk now, and then leave the cache.
+    fn let_go(&self, _offset: u64, _length_bytes: u64) {}
     /// The descriptor of a real file, for io_uring or a forked child.
     fn descriptor(&self) -> Option<BorrowedFd<'_>>;
 }

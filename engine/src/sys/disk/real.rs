@@ -101,6 +101,13 @@ impl File for fs::File {
         self.sync_data()
     }
 
+    #[allow(unsafe_code)]
+    fn let_go(&self, offset: u64, length_bytes: u64) {
+        let (offset, length) = (offset.cast_signed(), length_bytes.cast_signed());
+        // SAFETY: the call takes no pointer, and the descriptor is open.
+        unsafe { libc::posix_fadvise(self.as_raw_fd(), offset, length, libc::POSIX_FADV_DONTNEED) };
+    }
+
     fn descriptor(&self) -> Option<BorrowedFd<'_>> {
         Some(self.as_fd())
     }

@@ -1,7 +1,6 @@
 //! Runs a job in a forked child, which sees memory as it was at the fork.
 #![allow(unsafe_code)]
 
-mod courtesy;
 mod output;
 
 use std::io::{self, ErrorKind, Read, Write};
@@ -10,7 +9,6 @@ use std::os::unix::net::UnixStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-pub use courtesy::Courtesy;
 pub use output::Output;
 
 /// A forked child. Dropping it kills it.
@@ -45,6 +43,8 @@ pub fn spawn(keep: BorrowedFd<'_>, job: impl FnOnce() -> io::Result<()>) -> io::
                 // If the parent has gone, there is nobody to tell.
                 _ = reporter.write_all(&errno.to_ne_bytes());
             }
+            // Tearing down its memory offers nobody the CPU.
+            super::task::lower_priority();
             // SAFETY: ends the process without running the parent's exit handlers.
             unsafe { libc::_exit(0) }
         }
@@ -97,6 +97,13 @@ impl Child {
     /// Its process ID.
     pub fn pid(&self) -> u32 {
         self.pid as u32
+    }
+
+    /// The memory that it alone holds. This walks its page tables.
+    pub fn private_bytes(&self) -> Option<u64> {
+        let figures = std::fs::read_to_string(format!("/proc/{}/smaps_rollup", self.pid)).ok()?;
+        let (_, rest) = figures.split_once("Private_Dirty:")?;
+        Some(rest.split_whitespace().next()?.parse::<u64>().ok()? << 10)
     }
 
     /// The job's result, if it comes within `timeout`. A killed child is `Interrupted`.

@@ -17,11 +17,21 @@ pub(crate) use sim::SimQueue;
 pub use threads::ThreadQueue;
 
 /// A finished operation.
-pub enum Done {
+pub enum Done<B = Vec<u8>> {
     /// A write, with its buffer.
-    Write(Vec<u8>, io::Result<()>),
+    Write(B, io::Result<()>),
     /// A sync.
     Sync(io::Result<()>),
+}
+
+impl Done {
+    /// The same with another type of buffer.
+    pub fn convert<B: From<Vec<u8>>>(self) -> Done<B> {
+        match self {
+            Self::Write(bytes, result) => Done::Write(bytes.into(), result),
+            Self::Sync(result) => Done::Sync(result),
+        }
+    }
 }
 
 /// Carries out at most one write and one sync at a time.

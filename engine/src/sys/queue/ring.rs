@@ -17,8 +17,6 @@ use crate::sys::disk::File;
 /// Most file systems pass a buffered write from the ring to a kernel thread. A client that waits
 /// for one short frame would notice those two extra thread switches, so short frames skip the ring.
 const MIN_RING_WRITE_BYTES: usize = 32 << 10;
-/// The kernel writes less than 2 GiB per call.
-const MAX_RING_WRITE_BYTES: usize = 1 << 30;
 
 const WRITE: u64 = 0;
 const SYNC: u64 = 1;
@@ -119,7 +117,7 @@ impl Queue for RingQueue {
             self.written = Some(Done::Write(bytes, result));
             return;
         }
-        let length = bytes.len().min(MAX_RING_WRITE_BYTES) as u32;
+        let length = u32::try_from(bytes.len()).unwrap_or(u32::MAX);
         let write = opcode::Write::new(descriptor(&*file), bytes.as_ptr(), length).offset(offset);
         assert!(self.writing.is_none(), "one write at a time");
         self.writing = Some((file, bytes, offset));

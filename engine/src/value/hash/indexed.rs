@@ -3,7 +3,7 @@
 use super::{Field, Lifetime};
 use crate::value::table::Table;
 use crate::value::zset::{Entry, SortedSet};
-use crate::value::{Limits, Object, Value};
+use crate::value::{Limits, Object, Piece, Value};
 
 /// Deadlines are kept apart, so that a hash without any pays nothing for them.
 #[derive(Clone, Default)]
@@ -22,6 +22,16 @@ impl Indexed {
             Value::Large(set) => set.bytes(),
         };
         size_of::<Self>() + self.values.bytes() + deadline_bytes
+    }
+
+    /// Moves the values, and then the deadlines.
+    pub fn relocate(&mut self, piece: Piece) -> Option<Piece> {
+        const FIRST_OF_DEADLINES: Piece = 1 << 64;
+        match (piece.checked_sub(FIRST_OF_DEADLINES), &mut self.deadlines) {
+            (None, _) => self.values.relocate(piece).or(Some(FIRST_OF_DEADLINES)),
+            (Some(piece), Value::Large(set)) => Some(FIRST_OF_DEADLINES + set.relocate(piece)?),
+            (Some(_), Value::Packed(_)) => None,
+        }
     }
 
     /// Completes an entry of `values`.

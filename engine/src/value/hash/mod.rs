@@ -16,7 +16,8 @@ use indexed::Indexed;
 pub use live::Live;
 use read::Shape;
 
-use super::{Collection, Element, Finder, Kind, Limits, Object, Pool, Type, Value, View};
+use super::allocation::rounded_bytes;
+use super::{Collection, Element, Finder, Kind, Limits, Object, Piece, Pool, Type, Value, View};
 
 /// The large form of a hash.
 #[derive(Clone)]
@@ -64,7 +65,7 @@ impl Object for Hash {
     fn bytes(&self) -> usize {
         size_of::<Self>()
             + match &self.0 {
-                Form::Flat { bytes, .. } => bytes.capacity(),
+                Form::Flat { bytes, .. } => rounded_bytes(bytes.capacity()),
                 Form::Indexed(indexed) => indexed.bytes(),
             }
     }
@@ -82,6 +83,13 @@ impl Object for Hash {
 
     fn duplicate(&self) -> Box<dyn Object> {
         Box::new(self.clone())
+    }
+
+    fn relocate(&mut self, piece: Piece) -> Option<Piece> {
+        match &mut self.0 {
+            Form::Flat { .. } => None,
+            Form::Indexed(indexed) => indexed.relocate(piece),
+        }
     }
 
     fn next_deadline_ms(&self) -> Option<u64> {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::value::allocation::{relocate, rounded_bytes};
 use crate::value::framed::{self, End, Frames};
 use crate::value::packed;
 
@@ -11,8 +12,6 @@ use crate::value::packed;
 pub const CHUNK_BYTES: usize = 3584;
 /// Chunks are split to this size, and neither joined nor regrown past it, so none flaps.
 const ROOMY_BYTES: usize = CHUNK_BYTES * 3 / 4;
-/// What the allocator keeps beside each allocation.
-const ALLOCATION_BYTES: usize = 16;
 
 /// Elements in `buffer[start..]`.
 #[derive(Clone, Debug, Default)]
@@ -44,7 +43,11 @@ impl Chunk {
 
     #[inline]
     pub fn heap_bytes(&self) -> usize {
-        self.buffer.capacity() + size_of::<Self>() + ALLOCATION_BYTES
+        rounded_bytes(self.buffer.capacity()) + size_of::<Self>()
+    }
+
+    pub fn relocate(&mut self) {
+        relocate(&mut self.buffer);
     }
 
     fn used_bytes(&self) -> usize {

@@ -244,6 +244,13 @@ impl List {
         assert_eq!(self.chunk_bytes, self.pages.iter().map(Page::chunk_bytes).sum());
     }
 
+    /// Moves the chunk with this number, and gives the next number. Each page has as many as it could hold.
+    pub(super) fn relocate_chunk(&mut self, number: usize) -> Option<usize> {
+        let page = self.pages.get_mut(number / PAGE_CHUNKS)?;
+        page.chunks.get_mut(number % PAGE_CHUNKS).into_iter().for_each(Chunk::relocate);
+        Some(number + 1)
+    }
+
     /// A copy, whose chunks have no room to spare at their tails.
     pub(super) fn copy(&self) -> Self {
         let mut copy = self.clone();

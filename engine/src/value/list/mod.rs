@@ -15,7 +15,7 @@ use large::Place;
 
 pub use super::framed::End;
 use super::framed::{self, Frames};
-use super::{Collection, Element, Kind, Limits, Object, Type, Value, View};
+use super::{Collection, Element, Kind, Limits, Object, Piece, Type, Value, View};
 
 const COUNT_BYTES: usize = 2;
 /// Each write copies a packed list, so a longer one is quicker in chunks.
@@ -225,6 +225,10 @@ impl Object for List {
 
     fn duplicate(&self) -> Box<dyn Object> {
         Box::new(self.copy())
+    }
+
+    fn relocate(&mut self, piece: Piece) -> Option<Piece> {
+        self.relocate_chunk(piece as usize).map(|next| next as Piece)
     }
 }
 

@@ -81,7 +81,7 @@ fn filled(end: End, len: usize, element: &[u8]) -> Value<List> {
 
 #[test]
 fn long_lists_waste_little_and_are_freed_in_slices() {
-    for (end, length, len) in [(End::Left, 16, 100_000), (End::Right, 2100, 1000)] {
+    for (end, length, len) in [(End::Left, 16, 100_000), (End::Right, 2300, 1000)] {
         let Value::Large(mut list) = filled(end, len, &vec![b'x'; length]) else { panic!() };
         assert!(list.bytes() < len * length * 19 / 16, "{} bytes", list.bytes());
         list.copy().check();

@@ -14,7 +14,7 @@ use std::ops::Deref;
 
 use super::number::Text;
 use super::table::Table;
-use super::{Collection, Element, Finder, Kind, Limits, Object, Type, Value, View};
+use super::{Collection, Element, Finder, Kind, Limits, Object, Piece, Type, Value, View};
 
 /// The large form of a set: a table whose values are empty.
 #[derive(Clone, Default)]
@@ -76,6 +76,10 @@ impl Object for Set {
 
     fn duplicate(&self) -> Box<dyn Object> {
         Box::new(self.clone())
+    }
+
+    fn relocate(&mut self, piece: Piece) -> Option<Piece> {
+        self.0.relocate(piece)
     }
 
     fn finder(&self) -> Option<Finder<'_>> {

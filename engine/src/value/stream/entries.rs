@@ -6,8 +6,8 @@ use std::ops::Bound;
 
 use super::Id;
 use super::node::{Entry, Field, Node, NodeEntries};
-use crate::value::Limits;
 use crate::value::framed::End;
+use crate::value::{Limits, Piece};
 
 /// Searching and editing a node take time by its size, so no option makes one larger.
 const MOST_NODE_BYTES: usize = 32 * 1024;
@@ -73,6 +73,19 @@ impl Entries {
 
     pub(super) fn heap_bytes(&self) -> usize {
         self.sealed_bytes + self.tail.heap_bytes()
+    }
+
+    /// Moves the first node after the ID that `piece` stands for.
+    pub(super) fn relocate(&mut self, piece: Piece) -> Option<Piece> {
+        let after = Id { ms: (piece >> 64) as u64, sequence: piece as u64 };
+        let Some((id, node)) =
+            self.sealed.range_mut((Bound::Excluded(after), Bound::Unbounded)).next()
+        else {
+            self.tail.relocate();
+            return None;
+        };
+        node.relocate();
+        Some(Piece::from(id.ms) << 64 | Piece::from(id.sequence))
     }
 
     /// The nodes that hold them, oldest first.
@@ -152,8 +165,7 @@ impl Entries {
     #[cold]
     fn seal(&mut self) {
         let Some(last) = self.tail.entries().peek(End::Right) else { return };
-        let expected_bytes =
-            if self.tail.added() > 1 { self.tail.size_bytes() * 33 / 32 } else { 0 };
+        let expected_bytes = if self.tail.added() > 1 { self.tail.size_bytes() } else { 0 };
         let mut node = mem::replace(&mut self.tail, Node::with_capacity(expected_bytes));
         node.shrink();
         self.sealed_bytes += sealed_bytes(&node);

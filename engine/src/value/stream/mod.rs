@@ -1,6 +1,6 @@
 //! Streams and their consumer groups.
 //!
-//! A stream is always large, though its structure starts at under 200 bytes. The packed form
+//! A stream is always large, though its structure starts at about 200 bytes. The packed form
 //! stands only for one that is about to be made.
 
 mod entries;
@@ -19,7 +19,7 @@ pub use history::History;
 pub use id::{Id, IdText};
 pub use node::{Entry, Field, Fields, Node, NodeEntries};
 
-use super::{Kind, Limits, Object, Type, Value, View};
+use super::{Kind, Limits, Object, Piece, Type, Value, View};
 
 const SHED_BYTES: usize = 256 * 1024;
 const SHED_PENDING: usize = 512;
@@ -161,6 +161,10 @@ impl Object for Stream {
 
     fn duplicate(&self) -> Box<dyn Object> {
         Box::new(self.clone())
+    }
+
+    fn relocate(&mut self, piece: Piece) -> Option<Piece> {
+        self.history.entries.relocate(piece)
     }
 }
 

@@ -6,6 +6,7 @@
 //! ```
 
 use super::Id;
+use crate::value::allocation::{relocate, rounded_bytes};
 use crate::value::framed::{self, End, Frames};
 use crate::value::packed;
 
@@ -71,17 +72,21 @@ impl Node {
 
     #[inline]
     pub(super) fn heap_bytes(&self) -> usize {
-        self.buffer.capacity()
+        rounded_bytes(self.buffer.capacity())
+    }
+
+    pub(super) fn relocate(&mut self) {
+        relocate(&mut self.buffer);
     }
 
     /// A node without entries that expects about `expected_bytes` of them.
     pub(super) fn with_capacity(expected_bytes: usize) -> Self {
-        Self { buffer: Vec::with_capacity(expected_bytes), ..Self::EMPTY }
+        Self { buffer: Vec::with_capacity(rounded_bytes(expected_bytes)), ..Self::EMPTY }
     }
 
-    /// Gives back spare room, if there is enough to be worth it.
+    /// Gives back spare room, if that frees any memory.
     pub(super) fn shrink(&mut self) {
-        if self.buffer.capacity() - self.buffer.len() > self.buffer.len() / 16 {
+        if rounded_bytes(self.buffer.len()) < self.heap_bytes() {
             self.buffer.shrink_to_fit();
         }
     }

@@ -5,6 +5,7 @@
 
 use super::Pair;
 use crate::sys::cpu::{prefetch, prefetch_all, prefetch_at};
+use crate::value::allocation::relocate;
 
 const PAGE_BYTES: usize = 2048;
 /// The last page grows by this much at a time.
@@ -39,6 +40,11 @@ impl Arena {
     pub fn bytes(&self) -> usize {
         let table_bytes = self.pages.capacity() * size_of::<Box<[u8]>>();
         table_bytes + usize::from(self.end).next_multiple_of(STEP_BYTES)
+    }
+
+    pub fn relocate(&mut self) {
+        relocate(&mut self.pages);
+        self.pages.iter_mut().for_each(|page| *page = page.clone());
     }
 
     pub fn live_bytes(&self) -> usize {

@@ -22,6 +22,8 @@ use segment::Segment;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed as hash_with_seed;
 
+use super::Piece;
+
 /// A key and its value.
 pub type Pair<'a> = (&'a [u8], &'a [u8]);
 
@@ -154,6 +156,16 @@ impl Table {
         }
         self.len = 0;
         true
+    }
+
+    /// Moves a part of one segment, and names the next.
+    pub fn relocate(&mut self, piece: Piece) -> Option<Piece> {
+        const PARTS: usize = 1 << 16;
+        let (index, part) = (piece as usize / PARTS, piece as usize % PARTS);
+        let has_more = self.directory.get(index).is_some()
+            && self.change(index, |segment| segment.relocate(part));
+        let next = if has_more { piece as usize + 1 } else { (index + 1) * PARTS };
+        (next / PARTS < self.directory.span()).then_some(next as Piece)
     }
 
     fn change<R>(&mut self, index: usize, change: impl FnOnce(&mut Segment) -> R) -> R {

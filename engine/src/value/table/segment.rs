@@ -5,6 +5,7 @@ use std::mem::take;
 use super::arena::{Arena, entry_bytes};
 use super::slots::Slots;
 use super::{Pair, hash_with_seed};
+use crate::value::allocation::{MAX_MOVED_BYTES, relocate, rounded_bytes};
 use crate::value::packed;
 
 /// A segment splits rather than hold more entries, or more arena bytes, than these.
@@ -47,6 +48,21 @@ impl Segment {
     pub fn bytes(&self) -> usize {
         let spills = self.spills.capacity() * size_of::<Spill>() + self.spilled_bytes;
         self.slots.bytes() + self.arena.bytes() + spills
+    }
+
+    /// Moves a few spills, and with part zero all else. Tells whether there are more parts.
+    pub fn relocate(&mut self, part: usize) -> bool {
+        const SPILLS_PER_PART: usize = 16;
+        if part == 0 {
+            self.slots.relocate();
+            self.arena.relocate();
+            relocate(&mut self.spills);
+        }
+        let spills = self.spills.iter_mut().skip(part * SPILLS_PER_PART).take(SPILLS_PER_PART);
+        for spill in spills.filter(|spill| spill.bytes.len() < MAX_MOVED_BYTES) {
+            spill.bytes = spill.bytes.clone();
+        }
+        (part + 1) * SPILLS_PER_PART < self.spills.len()
     }
 
     pub fn tag(&self, hash: u64) -> u16 {
@@ -103,7 +119,7 @@ impl Segment {
     }
 
     fn spill(&mut self, spill: Spill) -> u16 {
-        self.spilled_bytes += spill.bytes.len();
+        self.spilled_bytes += rounded_bytes(spill.bytes.len());
         self.spills.push(spill);
         (FIRST_SPILL + self.spills.len() - 1) as u16
     }
@@ -111,7 +127,7 @@ impl Segment {
     pub fn remove(&mut self, position: usize, place: u16) {
         self.slots.remove(position);
         if let Some(number) = usize::from(place).checked_sub(FIRST_SPILL) {
-            self.spilled_bytes -= self.spills.swap_remove(number).bytes.len();
+            self.spilled_bytes -= rounded_bytes(self.spills.swap_remove(number).bytes.len());
             if let Some(moved) = self.spills.get(number) {
                 let old_place = (FIRST_SPILL + self.spills.len()) as u16;
                 let slot =
@@ -193,7 +209,7 @@ impl Segment {
     /// Frees one spill, in a segment that is being freed, and gives its size.
     pub fn shed_spill(&mut self) -> Option<usize> {
         let bytes = self.spills.pop()?.bytes.len();
-        self.spilled_bytes -= bytes;
+        self.spilled_bytes -= rounded_bytes(bytes);
         Some(bytes)
     }
 }

@@ -1,6 +1,7 @@
 //! A segment's index: linear probing, with the slots kept in tag order.
 
 use crate::sys::cpu::{prefetch, prefetch_all};
+use crate::value::allocation::relocate;
 
 /// ```text
 /// 31          16 15           0
@@ -38,6 +39,10 @@ impl Slots {
 
     pub fn bytes(&self) -> usize {
         self.slots.capacity() * size_of::<Slot>()
+    }
+
+    pub fn relocate(&mut self) {
+        relocate(&mut self.slots);
     }
 
     /// Whether this is the default value, which indexes nothing and takes no insert.

@@ -2,6 +2,8 @@
 
 use std::ops::{Index, IndexMut};
 
+use crate::value::allocation::relocate;
+
 const CHUNK_LEN: usize = 32;
 
 /// Items addressed by number. Growing never copies more than one chunk of them.
@@ -46,6 +48,15 @@ impl<T: Default> Arena<T> {
         self.room = self.slots / CHUNK_LEN * CHUNK_LEN + chunk.capacity();
         self.slots += 1;
         (self.slots - 1) as u32
+    }
+
+    /// The item with this number, after moving its chunk if it is the first there.
+    pub fn relocate(&mut self, id: usize) -> Option<&mut T> {
+        let chunk = self.chunks.get_mut(id / CHUNK_LEN)?;
+        if id.is_multiple_of(CHUNK_LEN) {
+            relocate(chunk);
+        }
+        chunk.get_mut(id % CHUNK_LEN)
     }
 
     /// Takes an item out and leaves its slot vacant.

@@ -9,7 +9,7 @@ use super::branch::Bound;
 use super::leaf::{LEAF_BYTES, LEAF_LEN, Leaf};
 use super::locator::Locator;
 use super::tree::{Place, Tree};
-use crate::value::{Finder, Object, packed};
+use crate::value::{Finder, Object, Piece, packed};
 
 /// Allocations freed in one slice of tearing down.
 const SHED_STEPS: usize = 128;
@@ -154,7 +154,7 @@ impl SortedSet {
         }
         self.take_out(from, at..at + 1);
         let to = self.place(entry, hash);
-        self.locator.relocate(hash, from, to);
+        self.locator.repoint(hash, from, to);
     }
 
     pub(super) fn remove(&mut self, member: &[u8]) -> bool {
@@ -236,7 +236,7 @@ impl SortedSet {
     }
 
     fn relocate(&mut self, moved: &Leaf, from: u32, to: u32) {
-        self.hashes(moved).into_iter().for_each(|hash| self.locator.relocate(hash, from, to));
+        self.hashes(moved).into_iter().for_each(|hash| self.locator.repoint(hash, from, to));
     }
 
     /// Hashing a leaf's members first lets the cache misses in the locator overlap.
@@ -283,6 +283,16 @@ impl Object for SortedSet {
 
     fn duplicate(&self) -> Box<dyn Object> {
         Box::new(self.clone())
+    }
+
+    fn relocate(&mut self, piece: Piece) -> Option<Piece> {
+        let (Self { tree, locator }, id) = (self, piece as usize);
+        let moved = [
+            tree.leaves.relocate(id).map(Leaf::relocate),
+            tree.branches.relocate(id).map(drop),
+            locator.relocate(id),
+        ];
+        moved.iter().any(Option::is_some).then_some(piece + 1)
     }
 
     fn is_untidy(&self) -> bool {

@@ -4,6 +4,7 @@ use std::num::NonZeroU64;
 
 use super::{Entry, partition_point};
 use crate::sys::cpu::{equal_bytes, prefetch_all};
+use crate::value::allocation::{relocate, rounded_bytes};
 
 pub(super) const LEAF_LEN: usize = 64;
 /// A leaf exceeds this only to hold a single long member, which then never has to move.
@@ -53,7 +54,11 @@ impl Leaf {
     }
 
     pub fn heap_bytes(&self) -> usize {
-        self.data.capacity()
+        rounded_bytes(self.data.capacity())
+    }
+
+    pub fn relocate(&mut self) {
+        relocate(&mut self.data);
     }
 
     pub fn has_room_for(&self, member: &[u8]) -> bool {

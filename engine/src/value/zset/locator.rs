@@ -11,6 +11,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::arena::Arena;
 use crate::sys::cpu::prefetch_all;
+use crate::value::allocation::relocate;
 
 const EMPTY: u64 = u64::MAX;
 /// The mean number of words in a segment at which one more is split off.
@@ -150,6 +151,11 @@ impl Locator {
         self.segments.bytes() + self.slot_bytes
     }
 
+    /// Moves the segment with this number, if there is one.
+    pub fn relocate(&mut self, id: usize) -> Option<()> {
+        self.segments.relocate(id).map(|segment| relocate(&mut segment.slots))
+    }
+
     /// The leaves that hold a member with this hash.
     #[inline(always)]
     pub fn leaves(&self, hash: u32) -> impl Iterator<Item = u32> {
@@ -182,7 +188,7 @@ impl Locator {
     }
 
     /// Notes that a member has moved between leaves.
-    pub fn relocate(&mut self, hash: u32, from: u32, to: u32) {
+    pub fn repoint(&mut self, hash: u32, from: u32, to: u32) {
         let id = self.segment_id(hash);
         let segment = &mut self.segments[id];
         let at = segment.position(hash, from);

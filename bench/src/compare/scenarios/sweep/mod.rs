@@ -1,5 +1,6 @@
 //! Every family by every route, on shapes that are drawn from the seed and so were never tuned for.
 
+mod embedded;
 mod plan;
 mod trial;
 mod wrap;

@@ -34,6 +34,7 @@ pub fn draw(session: &Session) -> Vec<Trial> {
     FAMILIES.into_iter().for_each(|family| plan.add_family(family));
     plan.add_value_sizes();
     plan.add_connection_counts();
+    FAMILIES.into_iter().for_each(|family| plan.add_crate_calls(family));
     plan.trials
 }
 
@@ -61,6 +62,15 @@ impl Plan<'_> {
             for elements in [1, self.session.size(1_000_000)] {
                 let case = self.pick(points());
                 self.add(family, case, Twist::None, Some(elements));
+            }
+        }
+    }
+
+    fn add_crate_calls(&mut self, family: &'static Family) {
+        if !matches!(family.store, Store::Subscribers) {
+            for cases in [family.common, family.others].into_iter().filter(|it| !it.is_empty()) {
+                let case = self.pick(cases);
+                self.add(family, case, Twist::Crate, None);
             }
         }
     }

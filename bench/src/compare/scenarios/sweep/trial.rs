@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::wrap;
+use super::{embedded, wrap};
 use crate::compare::options::Product;
 use crate::compare::row::{Goal, Row, Unit};
 use crate::compare::scenarios::cases::{Case, Family, Store};
@@ -27,6 +27,8 @@ pub enum Twist {
     Epoll,
     Log,
     HotKey,
+    /// Evenkeel is called as a crate, and the peers as usual.
+    Crate,
     Connections(u32),
 }
 
@@ -64,6 +66,7 @@ impl Trial {
             Twist::Epoll => ", epoll",
             Twist::Log => ", log",
             Twist::HotKey => ", hot key",
+            Twist::Crate => ", crate",
             Twist::Connections(count) => &format!(", {count} at once"),
         };
         format!("{} {}, {shape}{twist}", self.group, self.case.name())
@@ -72,10 +75,15 @@ impl Trial {
     pub fn measure(&self, session: &Session) -> Result<()> {
         let fleet = session.fleet(|server| self.store.fill(server, self.data, self.case.reach));
         let fleet = if self.twist == Twist::Log { fleet.logged() } else { fleet };
-        let row = Row::new(self.name(), Unit::PerCpuSecond, Goal::Pooled { each: 1.2, mean: 2.5 });
+        // Having no socket, the crate would flatter the mean.
+        let goal = match self.twist {
+            Twist::Crate => Goal::Ratio(1.2),
+            _ => Goal::Pooled { each: 1.2, mean: 2.5 },
+        };
+        let row = Row::new(self.name(), Unit::PerCpuSecond, goal);
         let template = self.case.template(self.data);
         // Each turn goes on where the last one ended, or it would write what is there already.
-        let mut workload = None;
+        let (mut workload, mut db) = (None, None);
         fleet.map(|entrant| self.adapt(session, entrant)).measure([row], |server| {
             let template = match self.twist {
                 Twist::Multi => wrap::in_transaction(&template),
@@ -86,6 +94,10 @@ impl Trial {
                 Some(workload) => workload,
                 None => workload.insert(Workload::single(&template, self.data)?),
             };
+            if self.twist == Twist::Crate && server.entrant.product == Product::Evenkeel {
+                let copy = db.take().map_or_else(|| embedded::copy_of(server), Ok)?;
+                return Ok([embedded::throughput(db.insert(copy), workload)?.efficiency()]);
+            }
             let pipeline = self.requests_in_flight().min(PIPELINE);
             Ok([server.throughput(workload, pipeline, session.turn(0.09))?.efficiency()])
         })

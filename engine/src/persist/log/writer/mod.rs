@@ -2,6 +2,7 @@
 //!
 //! `append` and the `finish_*` calls are its inputs, the `poll_*` calls its outputs.
 
+mod append;
 mod chain;
 mod progress;
 mod syncs;
@@ -18,12 +19,13 @@ use crate::persist::Fsync;
 use crate::persist::limits::{EARLY_SYNC_BYTES, IDLE, STALL, SYNC_INTERVAL, ZEROS_BYTES};
 use crate::persist::link::Link;
 use crate::record::Records;
+pub use append::Append;
 pub use chain::{Chain, Segment};
 use progress::Backlog;
 pub use progress::LogStatus;
 pub use syncs::SyncOp;
 use syncs::Syncs;
-pub use writes::{Append, WriteOp};
+pub use writes::WriteOp;
 use writes::{Task, Writes};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -218,7 +220,7 @@ impl Writer {
     }
 
     /// Ends the write that was started, giving back its frame if it had one.
-    pub fn finish_write(&mut self, frame: Vec<u8>, result: io::Result<()>) {
+    pub fn finish_write(&mut self, frame: Records, result: io::Result<()>) {
         let written = self.writes.finish(&mut self.chain, frame, result, self.now);
         if let Some(written) = written.filter(|_| self.writes.written > self.syncs.synced) {
             self.syncs.add(written);

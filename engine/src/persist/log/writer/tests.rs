@@ -15,8 +15,8 @@ fn writer(fsync: Fsync) -> Writer {
 
 fn finish(writer: &mut Writer, write: WriteOp, result: io::Result<()>) {
     match write {
-        WriteOp::Append(append) => writer.finish_write(append.frame.into_joined(), result),
-        _ => writer.finish_write(Vec::new(), result),
+        WriteOp::Append(append) => writer.finish_write(append.frame, result),
+        _ => writer.finish_write(Records::default(), result),
     }
 }
 
@@ -115,7 +115,7 @@ fn a_full_disk_refuses_new_writes_and_takes_the_admitted_ones() {
     finish(&mut writer, write, Ok(()));
     writer.append(2, 1, &b"admitted".into());
     assert!(matches!(writer.poll_write(), Some(WriteOp::Reserve { .. })));
-    writer.finish_write(Vec::new(), Err(ErrorKind::StorageFull.into()));
+    writer.finish_write(Records::default(), Err(ErrorKind::StorageFull.into()));
     write_all(&mut writer);
     sync_all(&mut writer);
     assert_eq!((writer.released(), writer.admission()), (2, Verdict::Refuse));

@@ -5,8 +5,8 @@ use std::io;
 use std::ops::Range;
 use std::time::Duration;
 
-use super::Backlog;
 use super::chain::Chain;
+use super::{Append, Backlog};
 use crate::persist::limits::{
     FRAME_BYTES, MAX_ROOM_BYTES, MIN_ROOM_BYTES, RETRY, SHORT_FRAME_BYTES,
 };
@@ -30,26 +30,6 @@ pub enum WriteOp {
     Zero(Range<u64>),
     /// Seal a frame and write it.
     Append(Append),
-}
-
-/// A frame and its place.
-pub struct Append {
-    /// The segment that takes it.
-    pub segment: SegmentHeader,
-    pub(super) offset: u64,
-    /// What it claims to be durable.
-    pub(super) synced: Place,
-    /// Room for the header, then the records.
-    pub(super) frame: Records,
-}
-
-impl Append {
-    /// The bytes to write, and their offset.
-    pub fn seal(self) -> (Vec<u8>, u64) {
-        let mut frame = self.frame.into_joined();
-        self.segment.seal_frame(&mut frame, self.offset, self.synced);
-        (frame, self.offset)
-    }
 }
 
 /// Whole turns that will be one frame.
@@ -250,7 +230,7 @@ impl Writes {
     pub fn finish(
         &mut self,
         chain: &mut Chain,
-        frame: Vec<u8>,
+        frame: Records,
         result: io::Result<()>,
         now: Duration,
     ) -> Option<Backlog> {
@@ -275,7 +255,7 @@ impl Writes {
             }
             (_, Err(error)) => {
                 if let Task::Append = running {
-                    self.groups[0].frame = frame.into();
+                    self.groups[0].frame = frame;
                 }
                 self.write_failure = Some(failure(error));
                 return None;
@@ -288,8 +268,9 @@ impl Writes {
                 self.queued_bytes -= backlog.map_or(0, |backlog| backlog.bytes);
                 self.last_frame_bytes = frame.len() as u64;
                 self.written.offset += frame.len() as u64;
-                if self.spare.len() < SPARE_BUFFERS && frame.capacity() <= 2 * FRAME_BYTES {
-                    self.spare.push(frame);
+                let buffer = frame.into_buffer();
+                if self.spare.len() < SPARE_BUFFERS && buffer.capacity() <= 2 * FRAME_BYTES {
+                    self.spare.push(buffer);
                 }
             }
         }
