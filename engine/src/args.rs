@@ -88,7 +88,9 @@ impl<'a> Args<'a> {
     /// Those that are left, two at a time. An odd one is left out.
     #[inline]
     pub fn pairs(&self) -> impl ExactSizeIterator<Item = (&'a [u8], &'a [u8])> + Clone + use<'a> {
-        self.iter().step_by(2).zip(self.iter().skip(1).step_by(2))
+        let bytes = self.bytes;
+        let text = move |span: Span| &bytes[span.start as usize..span.end as usize];
+        self.spans.as_chunks().0.iter().map(move |&[name, value]| (text(name), text(value)))
     }
 
     /// Takes the next one, if there is one.

@@ -1,6 +1,7 @@
 //! For hosts: the sink that commands stream their replies into, as RESP2 or RESP3.
 
 use crate::error::Error;
+use crate::sys::framing::append_framed;
 use crate::value::View;
 use crate::value::inserts::Inserts;
 use crate::value::number::Text;
@@ -26,6 +27,17 @@ pub struct Reply {
     /// Whether its reader takes long strings apart from `bytes`.
     pub(crate) shares_strings: bool,
     pub(crate) inserts: Inserts,
+}
+
+/// The line that announces a small count, and its length.
+#[inline(always)]
+fn short_header(kind: u8, count: usize) -> Option<([u8; 8], usize)> {
+    let digit = |place: usize| b'0' + (count / place % 10) as u8;
+    match count {
+        0..10 => Some(([kind, digit(1), b'\r', b'\n', 0, 0, 0, 0], 4)),
+        10..100 => Some(([kind, digit(10), digit(1), b'\r', b'\n', 0, 0, 0], 5)),
+        _ => None,
+    }
 }
 
 impl Reply {
@@ -69,12 +81,13 @@ impl Reply {
         self.bulk_bytes(bytes.as_ref());
     }
 
-    #[inline]
+    #[inline(always)]
     fn bulk_bytes(&mut self, bytes: &[u8]) {
-        self.bytes.reserve(bytes.len() + 16);
-        self.header(b'$', bytes.len());
-        self.bytes.extend_from_slice(bytes);
-        self.bytes.extend_from_slice(b"\r\n");
+        let head = short_header(b'$', bytes.len()).unwrap_or_else(|| {
+            self.number_line(b'$', bytes.len() as i64);
+            Default::default()
+        });
+        append_framed(&mut self.bytes, head, bytes);
     }
 
     #[inline(never)]
@@ -186,18 +199,9 @@ impl Reply {
 
     #[inline(always)]
     fn header(&mut self, kind: u8, count: usize) {
-        let digit = |number: usize| b'0' + number as u8;
-        // Arrays of a fixed size are written without a call to `memcpy`.
-        match count {
-            0..10 => self.bytes.extend_from_slice(&[kind, digit(count), b'\r', b'\n']),
-            10..100 => self.bytes.extend_from_slice(&[
-                kind,
-                digit(count / 10),
-                digit(count % 10),
-                b'\r',
-                b'\n',
-            ]),
-            _ => self.number_line(kind, count as i64),
+        match short_header(kind, count) {
+            Some((head, length)) => append_framed(&mut self.bytes, (head, length - 2), &[]),
+            None => self.number_line(kind, count as i64),
         }
     }
 
@@ -208,10 +212,7 @@ impl Reply {
 
     #[inline]
     fn line(&mut self, kind: u8, text: &[u8]) {
-        self.bytes.reserve(text.len() + 3);
-        self.bytes.push(kind);
-        self.bytes.extend_from_slice(text);
-        self.bytes.extend_from_slice(b"\r\n");
+        append_framed(&mut self.bytes, ([kind; 8], 1), text);
     }
 
     /// A line break in the text, which may quote a client, must not end the reply.

@@ -233,24 +233,29 @@ impl Part {
     /// Loads the members that the commands from `position` on look for, up to the key at `keys_end`.
     #[inline(never)]
     fn prefetch_members(&self, position: usize, keys: &[NamedKey], keys_end: usize, shard: &Shard) {
+        let mut last: Option<(u64, Option<&dyn Object>)> = None;
         let ops = self.ops[position..].iter().take_while(|op| op.keys_end as usize <= keys_end);
-        prefetch_members(ops.filter_map(|op| self.large_members(op, keys, shard)).flatten());
+        let members = ops.filter_map(|op| {
+            let (_, first, count) =
+                MEMBER_ARGS.into_iter().find(|(flag, ..)| op.command.is(*flag))?;
+            let args = self.request.slice(op.args.start as usize..op.args.end as usize);
+            let key = keys[op.keys_end as usize - 1];
+            // Commands on one collection come in rows. A mix-up would only load the wrong lines.
+            if last.is_none_or(|(hash, _)| hash != key.hash) {
+                last = Some((key.hash, large_value(shard, key, args.get(1)?)));
+            }
+            let object = last?.1?;
+            Some(args.iter().skip(first).take(count).map(move |member| (object, member)))
+        });
+        prefetch_members(members.flatten());
     }
+}
 
-    /// The members that a command looks for in a large collection, each with that collection.
-    fn large_members<'a>(
-        &'a self,
-        op: &Op,
-        keys: &[NamedKey],
-        shard: &'a Shard,
-    ) -> Option<impl Iterator<Item = (&'a dyn Object, &'a [u8])>> {
-        let (_, first, count) = MEMBER_ARGS.into_iter().find(|(flag, ..)| op.command.is(*flag))?;
-        let keyspace =
-            shard.keyspaces().get(op.db as usize).filter(|keyspace| keyspace.has_large_values())?;
-        let args = self.request.slice(op.args.start as usize..op.args.end as usize);
-        let key = keys[op.keys_end as usize - 1];
-        let place = keyspace.find_near(args.get(1)?, key.hash, key.likely)?;
-        let AnyView::Large(_, object) = keyspace.entry(place.item).value else { return None };
-        Some(args.iter().skip(first).take(count).map(move |member| (object, member)))
+#[inline]
+fn large_value<'a>(shard: &'a Shard, key: NamedKey, name: &[u8]) -> Option<&'a dyn Object> {
+    let keyspace = shard.keyspaces().get(key.db as usize).filter(|it| it.has_large_values())?;
+    match keyspace.entry(keyspace.find_near(name, key.hash, key.likely)?.item).value {
+        AnyView::Large(_, object) => Some(object),
+        AnyView::Packed(..) => None,
     }
 }

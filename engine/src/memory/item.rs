@@ -59,7 +59,7 @@ impl<'a> Item<'a> {
     }
 
     /// Writes it at the start of `slot`.
-    #[inline]
+    #[inline(always)]
     pub fn encode(&self, slot: &mut [u8]) {
         let header = self.header();
         let ([key_low, key_high], [value_low, value_high]) =

@@ -38,12 +38,17 @@ impl Watchers {
     }
 
     /// Tells a key's watchers that it changed.
-    #[inline]
+    #[inline(always)]
     pub fn signal(&mut self, id: u64) {
         if !self.0.is_empty() {
-            for watcher in self.0.remove(&id).into_iter().flatten() {
-                watcher.changed.store(true, Relaxed);
-            }
+            self.signal_any(id);
+        }
+    }
+
+    #[inline(never)]
+    fn signal_any(&mut self, id: u64) {
+        for watcher in self.0.remove(&id).into_iter().flatten() {
+            watcher.changed.store(true, Relaxed);
         }
     }
 

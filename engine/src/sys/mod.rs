@@ -5,6 +5,7 @@ pub(crate) mod courtesy;
 pub(crate) mod cpu;
 pub mod disk;
 pub mod fork;
+pub(crate) mod framing;
 #[cfg(feature = "lua")]
 pub(crate) mod lua;
 pub(crate) mod mapping;

@@ -200,15 +200,16 @@ impl Tx<'_> {
             }
             return;
         }
-        if changed {
-            self.note_size(key, value.view().bytes());
-        }
         match (value, spot.place.zip(taken_bytes)) {
             (AnyValue::Large(_, object), Some((place, taken_bytes))) => {
                 let (keyspace, heap) = self.keyspace_mut(spot.shard);
-                keyspace.give_back(heap, place.item, object, taken_bytes);
+                let bytes = keyspace.give_back(heap, place.item, object, taken_bytes);
+                if bytes > taken_bytes {
+                    self.note_size(key, bytes);
+                }
             }
             (value, was_large) if changed || was_large.is_some() => {
+                self.note_size(key, value.view().bytes());
                 self.put_back(spot, key, value, deadline_ms)
             }
             (AnyValue::Packed(_, bytes), _) => self.context.scratch = bytes,

@@ -263,7 +263,7 @@ impl<'a> Tx<'a> {
     }
 
     /// Tells those who watch, cache or wait for a key that it has changed.
-    #[inline]
+    #[inline(always)]
     fn signal(&mut self, spot: Spot, key: &[u8]) {
         let id = key_id(self.db, spot.hash);
         let is_transient = !self.rules().persists;

@@ -41,7 +41,7 @@ impl Tx<'_> {
         }
     }
 
-    /// A key has been written, and its value now takes so many bytes.
+    /// A value has been stored or has grown, and now takes so many bytes.
     #[inline(always)]
     pub(super) fn note_size(&self, key: &[u8], bytes: usize) {
         // Zero, which means never, wraps to the largest size.

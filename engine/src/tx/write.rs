@@ -162,7 +162,7 @@ impl Tx<'_> {
         true
     }
 
-    #[inline]
+    #[inline(always)]
     fn replace(&mut self, spot: Spot, key: &[u8], value: NewValue<'_>, ttl: Ttl, event: Event) {
         let deadline_ms = match ttl {
             Ttl::Keep => self.entry_at(spot).and_then(|entry| entry.deadline_ms),
@@ -214,7 +214,7 @@ impl Tx<'_> {
         true
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn announce(&mut self, spot: Spot, key: &[u8], event: Event) {
         self.changed = true;
         self.signal(spot, key);

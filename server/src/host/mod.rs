@@ -174,12 +174,7 @@ impl Host {
     #[inline]
     fn handle(&mut self, event: Event<'_>) {
         match event {
-            Event::Received(token, bytes) if let Some(slot) = self.slots.touch(token) => {
-                slot.heard_at = self.now;
-                let requests = slot.connection.receive(bytes, &mut self.dispatcher, &mut self.pool);
-                let reply_bytes = slot.connection.reply_bytes();
-                self.took(bytes.len(), requests, reply_bytes);
-            }
+            Event::Received(token, bytes) => self.receive(token, bytes),
             Event::Readable(token, socket) if let Some(slot) = self.slots.touch(token) => {
                 slot.heard_at = self.now;
                 let connection = &mut slot.connection;
@@ -218,6 +213,18 @@ impl Host {
         }
     }
 
+    /// Runs a connection's backlog and then `bytes`.
+    #[inline]
+    fn receive(&mut self, token: Token, bytes: &[u8]) {
+        let Some(slot) = self.slots.touch(token) else { return };
+        if !bytes.is_empty() {
+            slot.heard_at = self.now;
+        }
+        let requests = slot.connection.receive(bytes, &mut self.dispatcher, &mut self.pool);
+        let reply_bytes = slot.connection.reply_bytes();
+        self.took(bytes.len(), requests, reply_bytes);
+    }
+
     /// Counts what a connection has sent, and runs a batch while its buffers are still in the cache.
     #[inline]
     fn took(&mut self, bytes: usize, requests: usize, reply_bytes: usize) {
@@ -233,12 +240,9 @@ impl Host {
     }
 
     fn run_backlogs(&mut self) {
-        for token in self.backlogged.drain(..) {
-            if let Some(slot) = self.slots.touch(token) {
-                self.traffic.commands +=
-                    slot.connection.receive(&[], &mut self.dispatcher, &mut self.pool);
-            }
-        }
+        let mut backlogged = mem::take(&mut self.backlogged);
+        backlogged.drain(..).for_each(|token| self.receive(token, &[]));
+        self.backlogged = backlogged;
     }
 
     fn deliver(&mut self) {

@@ -13,6 +13,7 @@ const FREE_AT_ONCE_BYTES: usize = 32 << 10;
 
 impl Keyspace {
     /// Stores a key, over whatever `find` found at `place`.
+    #[inline(always)]
     pub fn put(
         &mut self,
         heap: &mut Heap,
@@ -23,30 +24,21 @@ impl Keyspace {
         if let Some(place) = place {
             self.release(heap, place.item);
         }
-        let value = match value {
-            NewValue::Packed(Kind::String, bytes) if bytes.len() > MAX_PACKED_BYTES => {
-                NewValue::Large(Kind::String, Box::new(Str::from(bytes.to_vec())))
-            }
-            other => other,
-        };
-        let (key_handle, value_handle);
-        let mut next_deadline_ms = deadline_ms;
+        let (mut key_handle, mut value_handle) = ([0; 4], [0; 4]);
+        let mut members_deadline_ms = None;
         let mut new = match value {
-            NewValue::Packed(kind, value) => Item { form: kind as u8, deadline_ms, key, value },
-            NewValue::Large(kind, object) => {
-                next_deadline_ms = deadline_ms.into_iter().chain(object.next_deadline_ms()).min();
-                self.outside_bytes += object.bytes() + BOX_BYTES;
-                heap.grown_bytes += object.bytes();
-                let is_untidy = object.is_untidy();
-                let handle = self.items.objects.insert(object);
-                self.untidy.extend(is_untidy.then_some(handle));
-                value_handle = (handle as u32).to_ne_bytes();
+            NewValue::Packed(kind, value)
+                if kind != Kind::String || value.len() <= MAX_PACKED_BYTES =>
+            {
+                Item { form: kind as u8, deadline_ms, key, value }
+            }
+            NewValue::Packed(kind, _) | NewValue::Large(kind, _) => {
+                members_deadline_ms = self.keep_value(heap, value, &mut value_handle);
                 Item { form: kind as u8 | VALUE_HANDLE, deadline_ms, key, value: &value_handle }
             }
         };
         if key.len() > MAX_INLINE_KEY_BYTES {
-            self.outside_bytes += key.len();
-            key_handle = (self.items.long_keys.insert(key.into()) as u32).to_ne_bytes();
+            self.keep_key(key, &mut key_handle);
             new = Item { form: new.form | KEY_HANDLE, key: &key_handle, ..new };
         }
         let place = self.place_item(heap, hash, place, new);
@@ -54,8 +46,36 @@ impl Keyspace {
             self.volatile_keys += 1;
             self.deadline_sum_ms += u128::from(deadline_ms);
         }
-        self.schedule(place.item, next_deadline_ms);
+        self.schedule(place.item, deadline_ms);
+        self.schedule(place.item, members_deadline_ms);
         place
+    }
+
+    /// Gives a large value or a long string a handle. Returns when its first member may expire.
+    #[inline(never)]
+    fn keep_value(
+        &mut self,
+        heap: &mut Heap,
+        value: NewValue<'_>,
+        handle: &mut [u8; 4],
+    ) -> Option<u64> {
+        let object = match value {
+            NewValue::Packed(_, bytes) => Box::new(Str::from(bytes.to_vec())),
+            NewValue::Large(_, object) => object,
+        };
+        self.outside_bytes += object.bytes() + BOX_BYTES;
+        heap.grown_bytes += object.bytes();
+        let (is_untidy, deadline_ms) = (object.is_untidy(), object.next_deadline_ms());
+        let number = self.items.objects.insert(object);
+        self.untidy.extend(is_untidy.then_some(number));
+        *handle = (number as u32).to_ne_bytes();
+        deadline_ms
+    }
+
+    #[cold]
+    fn keep_key(&mut self, key: &[u8], handle: &mut [u8; 4]) {
+        self.outside_bytes += key.len();
+        *handle = (self.items.long_keys.insert(key.into()) as u32).to_ne_bytes();
     }
 
     /// Grows the index for this many keys, which is cheapest while it has few.
@@ -74,6 +94,7 @@ impl Keyspace {
     ///
     /// A key whose large value is out must be given to `put`, `remove` or `give_back` before
     /// anything else looks at it.
+    #[inline(always)]
     pub fn take_value(&mut self, item: ItemRef, buffer: impl FnOnce() -> Vec<u8>) -> AnyValue {
         let found = self.items.item(item);
         let kind = kind_of(&found);
@@ -88,14 +109,16 @@ impl Keyspace {
         AnyValue::Large(kind, object)
     }
 
-    /// Puts back a large value that was `taken_bytes` big when `take_value` took it.
+    /// Puts back a large value that was `taken_bytes` big when `take_value` took it, and
+    /// returns its size now.
+    #[inline(always)]
     pub fn give_back(
         &mut self,
         heap: &mut Heap,
         item: ItemRef,
         object: Box<dyn Object>,
         taken_bytes: usize,
-    ) {
+    ) -> usize {
         let handle = value_handle(&self.items.item(item)).expect("the value was large");
         let bytes = object.bytes();
         self.outside_bytes += bytes + BOX_BYTES;
@@ -105,6 +128,7 @@ impl Keyspace {
             self.untidy.insert(handle);
         }
         *self.items.objects.place(handle).expect("its place was kept") = Some(object);
+        bytes
     }
 
     /// The bytes of a packed value, to be changed in place.
@@ -112,6 +136,7 @@ impl Keyspace {
         item::value_mut(self.items.slabs.get_mut(item))
     }
 
+    #[inline(always)]
     fn place_item(
         &mut self,
         heap: &mut Heap,
@@ -120,29 +145,34 @@ impl Keyspace {
         new: Item<'_>,
     ) -> Place {
         let slabs = &mut self.items.slabs;
-        if let Some(place) = old {
-            if slabs.suits(place.item, new.bytes()) {
-                new.encode(slabs.get_mut(place.item));
-                return place;
-            }
-            slabs.free(place.item, &mut heap.pools.pages);
-        }
-        let item = slabs.allocate(new.bytes(), &mut heap.pools.pages);
+        let kept = old.filter(|place| slabs.suits(place.item, new.bytes()));
+        let item = kept.map(|place| place.item).unwrap_or_else(|| {
+            old.inspect(|place| slabs.free(place.item, &mut heap.pools.pages));
+            slabs.allocate(new.bytes(), &mut heap.pools.pages)
+        });
         new.encode(slabs.get_mut(item));
-        match old {
+        kept.unwrap_or_else(|| match old {
             Some(place) => self.index.repoint(place, item),
             None => self.index.insert(hash, item, &self.items, &mut heap.pools.segments),
-        }
+        })
     }
 
     /// Lets go of all that an item has besides its slot and its entry in the index.
-    #[inline]
+    #[inline(always)]
     fn release(&mut self, heap: &mut Heap, item: ItemRef) {
         let found = Item::decode(self.items.slabs.get(item));
         if let Some(deadline_ms) = found.deadline_ms {
             self.volatile_keys -= 1;
             self.deadline_sum_ms -= u128::from(deadline_ms);
         }
+        if found.form & (KEY_HANDLE | VALUE_HANDLE) != 0 {
+            self.release_handles(heap, item);
+        }
+    }
+
+    #[inline(never)]
+    fn release_handles(&mut self, heap: &mut Heap, item: ItemRef) {
+        let found = Item::decode(self.items.slabs.get(item));
         if found.form & KEY_HANDLE != 0 {
             self.outside_bytes -=
                 self.items.long_keys.remove(handle(found.key)).map_or(0, |key| key.len());

@@ -17,14 +17,17 @@ enum Form<'a> {
     PackedUp(std::iter::Take<std::iter::Skip<small::Entries<'a>>>),
     /// Packed entries can only be read upwards, so these were collected first.
     PackedDown(Vec<Entry<'a>>),
-    Large {
-        set: &'a SortedSet,
-        reverse: bool,
-        /// What is left after the current leaf.
-        ranks: Range<usize>,
-        leaf: &'a Leaf,
-        positions: Range<usize>,
-    },
+    Large(Walk<'a>),
+}
+
+#[derive(Clone)]
+struct Walk<'a> {
+    set: &'a SortedSet,
+    reverse: bool,
+    /// What is left after the current leaf.
+    ranks: Range<usize>,
+    leaf: &'a Leaf,
+    positions: Range<usize>,
 }
 
 impl<'a> View<'a, SortedSet> {
@@ -42,9 +45,13 @@ impl<'a> View<'a, SortedSet> {
                     Form::PackedUp(entries)
                 }
             }
-            View::Large(set) => {
-                Form::Large { set, reverse, ranks, leaf: &set.tree.leaves[0], positions: 0..0 }
-            }
+            View::Large(set) => Form::Large(Walk {
+                set,
+                reverse,
+                ranks,
+                leaf: &set.tree.leaves[0],
+                positions: 0..0,
+            }),
         })
     }
 
@@ -53,7 +60,7 @@ impl<'a> View<'a, SortedSet> {
         if let View::Large(set) = self
             && let Some((leaf, positions)) = set.short_run(&scores)
         {
-            return Iter(Form::Large { set, reverse: false, ranks: 0..0, leaf, positions });
+            return Iter(Form::Large(Walk { set, reverse: false, ranks: 0..0, leaf, positions }));
         }
         let [start, end] =
             [scores.start, scores.end].map(|score| self.count_while(|entry| entry.score < score));
@@ -109,18 +116,36 @@ impl<'a> Iterator for Iter<'a> {
         match &mut self.0 {
             Form::PackedUp(entries) => entries.next(),
             Form::PackedDown(entries) => entries.pop(),
-            Form::Large { set, reverse, ranks, leaf, positions } => {
-                if Range::is_empty(positions) && !Range::is_empty(ranks) {
-                    let (id, run) = set.run(ranks.clone(), *reverse);
-                    match reverse {
-                        true => ranks.end -= run.len(),
-                        false => ranks.start += run.len(),
-                    }
-                    (*leaf, *positions) = (&set.tree.leaves[id], run);
-                }
-                let at = if *reverse { positions.next_back() } else { positions.next() };
-                at.map(|at| leaf.get(at))
-            }
+            Form::Large(walk) => walk.next(),
         }
+    }
+
+    /// Looks at the form once, and not for each entry.
+    #[inline]
+    fn fold<B, F: FnMut(B, Entry<'a>) -> B>(self, start: B, step: F) -> B {
+        match self.0 {
+            Form::PackedUp(entries) => entries.fold(start, step),
+            Form::PackedDown(entries) => entries.into_iter().rfold(start, step),
+            Form::Large(walk) => walk.fold(start, step),
+        }
+    }
+}
+
+impl<'a> Iterator for Walk<'a> {
+    type Item = Entry<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Entry<'a>> {
+        let Self { set, reverse, ranks, leaf, positions } = self;
+        if Range::is_empty(positions) && !Range::is_empty(ranks) {
+            let (id, run) = set.run(ranks.clone(), *reverse);
+            match reverse {
+                true => ranks.end -= run.len(),
+                false => ranks.start += run.len(),
+            }
+            (*leaf, *positions) = (&set.tree.leaves[id], run);
+        }
+        let at = if *reverse { positions.next_back() } else { positions.next() };
+        at.map(|at| leaf.get(at))
     }
 }

@@ -39,7 +39,9 @@ fn parse(mut input: &[u8]) -> Result<Vec<Vec<&[u8]>>> {
     let mut commands = Vec::<Vec<_>>::new();
     while let Some((token, length)) = resp::token(input)? {
         match token {
-            Token::Bulk(word) => commands.last_mut().context("a word before any command")?.push(word),
+            Token::Bulk(word) => {
+                commands.last_mut().context("a word before any command")?.push(word)
+            }
             _ => commands.push(Vec::new()),
         }
         input = &input[length..];
