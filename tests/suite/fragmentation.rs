@@ -16,11 +16,13 @@ fn survivors_are_packed(keys: usize, elements: usize, templates: &[&str]) {
         client.pipeline(&commands.collect::<Vec<_>>());
     }
     let full_bytes: usize = client.info("used_memory").parse().unwrap();
+    let full_resident_bytes = server.resident_bytes() as usize;
     let deletions = (0..keys).filter(|key| key % 8 != 0).map(|key| split(&format!("DEL {key}")));
     client.pipeline(&deletions.collect::<Vec<_>>());
     let contents = Contents::of(&server);
     wait_until("the holes are filled", || {
         client.info("allocator_frag_bytes").parse::<usize>().unwrap() < full_bytes / 8
+            && (server.resident_bytes() as usize) < full_resident_bytes - full_bytes / 2
     });
     Contents::of(&server).assert_same(&contents, "after the values have moved");
 }

@@ -60,14 +60,14 @@ impl Tx<'_> {
         edit: impl FnOnce(&mut [u8]) -> R,
     ) -> Result<R> {
         let spot = self.visit(key);
-        let found = self.view_at::<Str>(spot)?;
-        if length > self.limits().proto_max_bulk_len && !self.context.mode.replaying {
+        let fits = self.view_at::<Str>(spot)?.is_some_and(|found| length <= found.bytes().len());
+        if length > self.settings().limits.proto_max_bulk_len && !self.context.mode.replaying {
             return Err(Error::TooLong);
         }
-        if let (Some(View::Packed(bytes)), Some(place)) = (found, spot.place)
-            && length <= bytes.len()
+        if let Some(place) = spot.place.filter(|_| fits)
+            && let Some(bytes) = self.keyspace_mut(spot.shard).0.string_mut(place.item)
         {
-            let result = edit(self.keyspace_mut(spot.shard).0.packed_mut(place.item));
+            let result = edit(bytes);
             self.announce(spot, &key, Event(Class::String, event));
             return Ok(result);
         }

@@ -34,6 +34,13 @@ impl Str {
         Arc::try_unwrap(self.buffer).map_err(|buffer| Self { buffer, ..self })
     }
 
+    /// Its bytes, unless they are shared.
+    #[inline]
+    pub fn get_mut(&mut self) -> Option<&mut [u8]> {
+        let end = self.buffer.len() - self.margins.1;
+        Some(&mut Arc::get_mut(&mut self.buffer)?[self.margins.0..end])
+    }
+
     /// Its bytes, first padded with zeros to `length`.
     pub fn grown_to(&mut self, length: usize) -> &mut [u8] {
         let bytes = self.make_mut();

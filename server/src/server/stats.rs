@@ -76,4 +76,5 @@ pub struct Samples {
     pub input_bytes: Rate,
     pub output_bytes: Rate,
     pub peak_memory_bytes: usize,
+    pub fragmented_bytes: usize,
 }

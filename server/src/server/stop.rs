@@ -31,10 +31,7 @@ pub struct Stop {
 pub(super) fn supervise(server: &Server, stops: &Receiver<Stop>) -> io::Result<()> {
     let mut holes = heap::Watch::default();
     loop {
-        sample(server);
-        if holes.is_due(heap::fragmented_bytes(), server.used_bytes()) {
-            server.relocate();
-        }
+        sample(server, &mut holes);
         crate::observe::tend(server);
         let Ok(stop) = stops.recv_timeout(SAMPLE_PERIOD) else { continue };
         tracing::info!("Shutting down");
@@ -66,8 +63,13 @@ pub(super) fn supervise(server: &Server, stops: &Receiver<Stop>) -> io::Result<(
     }
 }
 
-fn sample(server: &Server) {
+fn sample(server: &Server, holes: &mut heap::Watch) {
+    let fragmented_bytes = heap::fragmented_bytes();
+    if holes.is_due(fragmented_bytes, server.used_bytes()) {
+        server.relocate();
+    }
     let mut samples = server.samples.lock();
+    samples.fragmented_bytes = fragmented_bytes;
     samples.commands.sample(server.total(Stat::Commands));
     samples.input_bytes.sample(server.total(Stat::InputBytes));
     samples.output_bytes.sample(server.total(Stat::OutputBytes));

@@ -1,5 +1,7 @@
 //! Storing, changing and removing keys.
 
+use std::any::Any;
+
 use super::items::{BOX_BYTES, MAX_INLINE_KEY_BYTES, handle, kind_of, value_handle};
 use super::{Keyspace, NewValue};
 use crate::memory::item::{self, Item, KEY_HANDLE, VALUE_HANDLE};
@@ -131,9 +133,14 @@ impl Keyspace {
         bytes
     }
 
-    /// The bytes of a packed value, to be changed in place.
-    pub fn packed_mut(&mut self, item: ItemRef) -> &mut [u8] {
-        item::value_mut(self.items.slabs.get_mut(item))
+    /// The bytes of a string, to be changed in place, unless they are shared.
+    #[inline]
+    pub fn string_mut(&mut self, item: ItemRef) -> Option<&mut [u8]> {
+        let Some(handle) = value_handle(&self.items.item(item)) else {
+            return Some(item::value_mut(self.items.slabs.get_mut(item)));
+        };
+        let object: &mut dyn Any = self.items.objects.place(handle)?.as_deref_mut()?;
+        object.downcast_mut::<Str>()?.get_mut()
     }
 
     #[inline(always)]

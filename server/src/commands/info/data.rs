@@ -9,7 +9,7 @@ use evenkeel_engine::shard::{Eviction, Usage};
 use super::Report;
 use crate::config::syntax::{Choice, Syntax};
 use crate::config::usable_memory_bytes;
-use crate::server::{Server, Stat, heap};
+use crate::server::{Server, Stat};
 
 /// The process's resident memory.
 pub fn resident_bytes() -> Option<usize> {
@@ -33,7 +33,7 @@ pub fn memory(server: &Server, session: &mut Session, report: &mut Report) {
     let ratio = if used_bytes == 0 { 1.0 } else { resident_bytes as f64 / used_bytes as f64 };
     report.field("mem_fragmentation_ratio", format_args!("{ratio:.2}"));
     report.field("mem_fragmentation_bytes", resident_bytes.saturating_sub(used_bytes));
-    report.field("allocator_frag_bytes", heap::fragmented_bytes());
+    report.field("allocator_frag_bytes", server.samples.lock().fragmented_bytes);
     let scripts = server.db.common().scripts.stats();
     report.size("used_memory_lua", scripts.script_bytes);
     report.field("used_memory_vm_eval", scripts.script_bytes);

@@ -2,16 +2,14 @@
 
 use std::fs::File;
 use std::hint::black_box;
-use std::time::Instant;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use evenkeel_engine::Db;
-use nix::unistd::Pid;
+use nix::time::ClockId;
 
-use crate::compare::probe::Throughput;
 use crate::compare::server::Server;
 use crate::resp::{self, Token};
-use crate::usage::Meter;
 use crate::workload::Workload;
 
 /// A turn has this many. They are rendered beforehand, off the clock.
@@ -25,14 +23,15 @@ pub fn copy_of(server: &mut Server) -> Result<Db> {
     Ok(db)
 }
 
-/// Calls `db` from this thread. All threads of this process are charged.
-pub fn throughput(db: &Db, workload: &mut Workload) -> Result<Throughput> {
+/// Calls per CPU-second, from this thread. All threads of this process are charged.
+pub fn throughput(db: &Db, workload: &mut Workload) -> Result<f64> {
     let mut rendered = Vec::new();
     (0..TEMPLATES).for_each(|_| workload.render(&mut rendered, |_| ()));
     let commands = parse(&rendered)?;
-    let (meter, started) = (Meter::start(Pid::this())?, Instant::now());
+    let cpu_time = || ClockId::CLOCK_PROCESS_CPUTIME_ID.now().map(Duration::from);
+    let before = cpu_time()?;
     commands.iter().try_for_each(|words| db.call(words).map(|reply| drop(black_box(reply))))?;
-    Ok(Throughput::new(commands.len() as u64, started.elapsed(), meter.read()?))
+    Ok(commands.len() as f64 / (cpu_time()? - before).as_secs_f64())
 }
 
 fn parse(mut input: &[u8]) -> Result<Vec<Vec<&[u8]>>> {

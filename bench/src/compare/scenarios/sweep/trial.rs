@@ -96,7 +96,7 @@ impl Trial {
             };
             if self.twist == Twist::Crate && server.entrant.product == Product::Evenkeel {
                 let copy = db.take().map_or_else(|| embedded::copy_of(server), Ok)?;
-                return Ok([embedded::throughput(db.insert(copy), workload)?.efficiency()]);
+                return Ok([embedded::throughput(db.insert(copy), workload)?.into()]);
             }
             let pipeline = self.requests_in_flight().min(PIPELINE);
             Ok([server.throughput(workload, pipeline, session.turn(0.09))?.efficiency()])
