@@ -14,6 +14,8 @@ mod sync {
     pub use loom::sync::MutexGuard;
     pub use loom::sync::atomic::{AtomicBool, AtomicU64, fence};
 
+    pub fn prefetch_all<T>(_: &[T]) {}
+
     pub struct Mutex<T>(loom::sync::Mutex<T>);
 
     impl<T> Mutex<T> {

@@ -4,9 +4,10 @@
 //! Whoever takes a shard first runs what was published before it arrived.
 
 use std::ops::{Deref, DerefMut};
+use std::slice::from_ref;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::sync::{ArrayQueue, AtomicU64, Mutex, MutexGuard};
+use super::sync::{ArrayQueue, AtomicU64, Mutex, MutexGuard, prefetch_all};
 
 /// The most parts that wait for one shard. At the limit, the publisher runs them itself.
 const QUEUE_LIMIT: usize = 256;
@@ -88,6 +89,12 @@ impl<T, S: Runner> Order<T, S> {
     pub fn is_behind(&self, shard: usize) -> bool {
         let lane = &self.lanes[shard];
         lane.queued.load(Acquire) > lane.done.load(Acquire)
+    }
+
+    /// Starts loading what taking a shard touches, which another core may have had last.
+    #[inline]
+    pub fn prefetch_seat(&self, shard: usize) {
+        prefetch_all(from_ref(&self.lanes[shard].seat));
     }
 
     /// Takes a shard, and catches it up.

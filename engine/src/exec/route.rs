@@ -314,7 +314,9 @@ impl Router {
         if let Some(shard) = own_shard.filter(|shard| order.is_behind(*shard)) {
             order.hold(shard);
         }
-        for shard in shards_in(unattended & !heavy) {
+        let mut light = shards_in(unattended & !heavy).peekable();
+        while let Some(shard) = light.next() {
+            light.peek().inspect(|next| order.prefetch_seat(**next));
             if order.is_behind(shard) && order.try_hold(shard).is_none() {
                 owners[shard].bell.ring();
             }

@@ -4,3 +4,5 @@ pub use std::sync::atomic::{AtomicBool, AtomicU64, fence};
 
 pub use crossbeam_queue::ArrayQueue;
 pub use parking_lot::{Mutex, MutexGuard};
+
+pub use crate::sys::cpu::prefetch_all;

@@ -79,6 +79,7 @@ impl Worker {
     /// only the log can hold a reply back.
     pub fn poll_all(&mut self, deliver: impl FnMut(Delivery<'_>)) {
         self.router.publish(&self.shared);
+        self.router.attend(&self.shared, self.shard);
         (0..self.shared.common.placement.shards())
             .for_each(|shard| drop(self.shared.order.hold(shard)));
         self.poll(deliver);
