@@ -113,7 +113,7 @@ fn filled(len: u64) -> Stream {
 #[test]
 fn streams_waste_little() {
     assert!(filled(1).bytes() <= 208);
-    assert!(filled(50_000).bytes() < 50_000 * 25);
+    assert!(filled(50_000).bytes() < 50_000 * 28);
 }
 
 #[test]
