@@ -19,7 +19,7 @@ pub struct Str {
 
 impl Str {
     /// A shorter argument is copied. That costs less than receiving it apart from others.
-    pub const ADOPTED_BYTES: usize = 32 << 10;
+    pub const ADOPTED_BYTES: usize = 16 << 10;
 
     /// Shares `part`, if that is long, lies in this string's buffer and is nearly all of it.
     pub fn adopt(&self, part: &[u8]) -> Option<Self> {

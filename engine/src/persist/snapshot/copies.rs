@@ -59,7 +59,7 @@ mod tests {
 
     #[test]
     fn only_pages_that_the_child_holds_count() {
-        const BYTES: usize = 512 << 20;
+        const BYTES: usize = 256 << 20;
         let mut shared = black_box(vec![1u8; BYTES]);
         let mut copies = Copies::new(BYTES as u64 * 3 / 4);
         let sleep = || {
