@@ -69,7 +69,8 @@ impl Plan<'_> {
     fn add_crate_calls(&mut self, family: &'static Family) {
         if !matches!(family.store, Store::Subscribers) {
             for cases in [family.common, family.others].into_iter().filter(|it| !it.is_empty()) {
-                let case = self.pick(cases);
+                // That one is the server's own.
+                let case = self.pick(cases.iter().filter(|case| case.template != "PING"));
                 self.add(family, case, Twist::Crate, None);
             }
         }
