@@ -47,7 +47,9 @@ fn readers_that_stall_share_one_copy() {
 fn they_are_stored_whole_however_they_arrive() {
     let mut server = builder().start();
     let mut client = server.client();
-    let lengths = [12_289, 16_383, 16_384, 26_000, 70_001, 524_288, 600_000, 5_000_000];
+    let lengths = [
+        12_289, 16_383, 16_384, 26_000, 32_767, 32_768, 40_000, 70_001, 524_288, 600_000, 5_000_000,
+    ];
     let values = lengths.map(|length| Vec::from_iter((0..length).map(|at| (at % 251) as u8)));
     let with = |before: &str, value: &[u8], after: &str| {
         [split(before), vec![value.to_vec()], split(after)].concat()

@@ -81,9 +81,12 @@ fn filled(end: End, len: usize, element: &[u8]) -> Value<List> {
 
 #[test]
 fn long_lists_waste_little_and_are_freed_in_slices() {
-    for (end, length, len) in [(End::Left, 16, 100_000), (End::Right, 2300, 1000)] {
+    // An element of 2,100 bytes has a chunk to itself, which the allocator rounds up to 2,560.
+    let cases =
+        [(End::Left, 16, 100_000, 19), (End::Right, 2300, 1000, 19), (End::Right, 2100, 1000, 20)];
+    for (end, length, len, sixteenths) in cases {
         let Value::Large(mut list) = filled(end, len, &vec![b'x'; length]) else { panic!() };
-        assert!(list.bytes() < len * length * 19 / 16, "{} bytes", list.bytes());
+        assert!(list.bytes() < len * length * sixteenths / 16, "{} bytes", list.bytes());
         list.copy().check();
         assert!((0..).take_while(|_| !list.shed()).count() > 4);
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::chain::Chain;
 use super::{Append, Backlog};
 use crate::persist::limits::{
-    FRAME_BYTES, MAX_ROOM_BYTES, MIN_ROOM_BYTES, RETRY, SHORT_FRAME_BYTES,
+    FRAME_BYTES, LONG_FRAME_BYTES, MAX_ROOM_BYTES, MIN_ROOM_BYTES, RETRY, SHORT_FRAME_BYTES,
 };
 use crate::persist::log::format::{FRAME_HEADER_BYTES, Place, SegmentHeader};
 use crate::record::Records;
@@ -269,7 +269,7 @@ impl Writes {
                 self.last_frame_bytes = frame.len() as u64;
                 self.written.offset += frame.len() as u64;
                 let buffer = frame.into_buffer();
-                if self.spare.len() < SPARE_BUFFERS && buffer.capacity() <= 2 * FRAME_BYTES {
+                if self.spare.len() < SPARE_BUFFERS && buffer.capacity() <= LONG_FRAME_BYTES {
                     self.spare.push(buffer);
                 }
             }
