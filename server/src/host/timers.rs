@@ -22,6 +22,8 @@ pub struct Timers {
     accept_at: Option<Instant>,
     /// A pass over the large values, and when its next slice is due.
     relocation: Option<(Relocation, Instant)>,
+    /// Holes have come since that pass began, some among the values that it has moved.
+    relocates_again: bool,
 }
 
 impl Timers {
@@ -56,6 +58,7 @@ impl Timers {
 
     pub fn begin_relocation(&mut self, now: Instant) {
         heap::set_thread_cache(false);
+        self.relocates_again = self.relocation.is_some();
         self.relocation.get_or_insert((Relocation::default(), now));
     }
 
@@ -93,6 +96,7 @@ impl Host {
     fn relocate(&mut self, mut pass: Relocation) {
         match self.dispatcher.worker.relocate(&mut pass) {
             Some(rest) => self.timers.relocation = Some((pass, self.now + rest)),
+            None if self.timers.relocates_again => self.timers.begin_relocation(self.now),
             None => heap::set_thread_cache(true),
         }
     }

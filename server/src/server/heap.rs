@@ -40,6 +40,7 @@ pub fn set_thread_cache(is_on: bool) {
 pub struct Watch {
     /// The least since they were last moved. That much is not theirs, or cannot be helped.
     floor_bytes: usize,
+    last_used_bytes: usize,
 }
 
 impl Watch {
@@ -47,7 +48,11 @@ impl Watch {
     pub fn is_due(&mut self, fragmented_bytes: usize, used_bytes: usize) -> bool {
         let allowance_bytes = ALLOWANCE_BYTES.max(used_bytes / ALLOWANCE_SHARE);
         let is_due = fragmented_bytes > self.floor_bytes + allowance_bytes;
-        if is_due || fragmented_bytes < self.floor_bytes {
+        // While data is still going, new holes would hide below a floor that was raised now.
+        let is_steady = std::mem::replace(&mut self.last_used_bytes, used_bytes)
+            .abs_diff(used_bytes)
+            < allowance_bytes;
+        if (is_due && is_steady) || fragmented_bytes < self.floor_bytes {
             self.floor_bytes = fragmented_bytes;
         }
         is_due
@@ -63,5 +68,13 @@ mod tests {
         let mut watch = Watch::default();
         let due = [3, 30, 12, 10, 10, 13, 15].map(|mib| watch.is_due(mib << 20, 0));
         assert_eq!(due, [false, true, false, false, false, false, true]);
+    }
+
+    #[test]
+    fn holes_that_come_during_a_pass_start_another() {
+        let mut watch = Watch::default();
+        let samples = [(0, 60), (15, 30), (17, 8), (1, 8)];
+        let due = samples.map(|(holes, used)| watch.is_due(holes << 20, used << 20));
+        assert_eq!(due, [false, true, true, false]);
     }
 }
