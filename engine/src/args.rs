@@ -48,7 +48,7 @@ impl<'a> Args<'a> {
     }
 
     /// The argument at `position`.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, position: usize) -> Option<&'a [u8]> {
         self.spans.get(position).map(|span| &self.bytes[span.start as usize..span.end as usize])
     }
@@ -94,7 +94,7 @@ impl<'a> Args<'a> {
     }
 
     /// Takes the next one, if there is one.
-    #[inline]
+    #[inline(always)]
     pub fn pop(&mut self) -> Option<&'a [u8]> {
         let first = self.get(0)?;
         self.spans = &self.spans[1..];
@@ -132,7 +132,7 @@ impl<'a> Args<'a> {
 impl Index<usize> for Args<'_> {
     type Output = [u8];
 
-    #[inline]
+    #[inline(always)]
     fn index(&self, position: usize) -> &[u8] {
         let span = self.spans[position];
         &self.bytes[span.start as usize..span.end as usize]
@@ -182,12 +182,15 @@ impl Request {
         let (Some(first), Some(last)) = (args.spans.first(), args.spans.last()) else { return };
         let shift = (self.bytes.len() as u32).wrapping_sub(first.start);
         self.append_bytes(&args.bytes[first.start as usize..last.end as usize]);
-        // Mostly two or three, for which a vectorised loop costs more than it saves.
-        for span in args.spans {
-            self.spans.push(Span {
-                start: span.start.wrapping_add(shift),
-                end: span.end.wrapping_add(shift),
-            });
+        let moved = |span: &Span| Span {
+            start: span.start.wrapping_add(shift),
+            end: span.end.wrapping_add(shift),
+        };
+        // For the usual few, a loop costs more than the work.
+        match args.spans {
+            [name, key] => self.spans.extend([name, key].map(moved)),
+            [name, key, value] => self.spans.extend([name, key, value].map(moved)),
+            spans => self.spans.extend(spans.iter().map(moved)),
         }
     }
 
@@ -199,7 +202,7 @@ impl Request {
         self.spans.shrink_to(keep_bytes / size_of::<Span>());
     }
 
-    #[inline]
+    #[inline(always)]
     fn append_bytes(&mut self, more: &[u8]) {
         assert!(self.bytes.len() + more.len() <= Self::MAX_BYTES, "a request is under 4 GiB");
         self.bytes.extend_from_slice(more);

@@ -4,7 +4,7 @@ use crate::error::Error;
 use crate::sys::framing::append_framed;
 use crate::value::View;
 use crate::value::inserts::Inserts;
-use crate::value::number::Text;
+use crate::value::number::{Integer, Text, short_digits};
 use crate::value::string::Str;
 
 /// A version of the Redis protocol.
@@ -71,12 +71,12 @@ impl Reply {
 
     /// An integer.
     #[inline]
-    pub fn int(&mut self, number: impl itoa::Integer) {
-        self.line(b':', itoa::Buffer::new().format(number).as_bytes());
+    pub fn int(&mut self, number: impl Integer) {
+        self.number_line(b':', number);
     }
 
     /// A string of any bytes.
-    #[inline]
+    #[inline(always)]
     pub fn bulk(&mut self, bytes: impl AsRef<[u8]>) {
         self.bulk_bytes(bytes.as_ref());
     }
@@ -84,7 +84,7 @@ impl Reply {
     #[inline(always)]
     fn bulk_bytes(&mut self, bytes: &[u8]) {
         let head = short_header(b'$', bytes.len()).unwrap_or_else(|| {
-            self.number_line(b'$', bytes.len() as i64);
+            self.long_header(b'$', bytes.len());
             Default::default()
         });
         append_framed(&mut self.bytes, head, bytes);
@@ -201,13 +201,24 @@ impl Reply {
     fn header(&mut self, kind: u8, count: usize) {
         match short_header(kind, count) {
             Some((head, length)) => append_framed(&mut self.bytes, (head, length - 2), &[]),
-            None => self.number_line(kind, count as i64),
+            None => self.long_header(kind, count),
         }
     }
 
     #[inline(never)]
-    fn number_line(&mut self, kind: u8, number: i64) {
-        self.line(kind, itoa::Buffer::new().format(number).as_bytes());
+    fn long_header(&mut self, kind: u8, count: usize) {
+        self.number_line(kind, count);
+    }
+
+    #[inline(always)]
+    fn number_line(&mut self, kind: u8, number: impl Integer) {
+        match short_digits::<7>(number) {
+            Some((digits, count)) => {
+                let head = (digits << 8 | u64::from(kind)).to_le_bytes();
+                append_framed(&mut self.bytes, (head, 1 + count), &[]);
+            }
+            None => self.line(kind, itoa::Buffer::new().format(number).as_bytes()),
+        }
     }
 
     #[inline]

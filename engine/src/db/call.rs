@@ -63,7 +63,7 @@ impl Call {
         pairs.into_iter().fold(self, |call, (name, value)| call.arg(name).arg(value))
     }
 
-    pub fn int(self, number: impl itoa::Integer) -> Self {
+    pub fn int(self, number: impl crate::value::number::Integer) -> Self {
         self.arg(Text::int(number))
     }
 

@@ -14,6 +14,7 @@ use crate::error::Error;
 use crate::memory::Place;
 use crate::reply::{Protocol, Reply};
 use crate::shard::{Keyspace, PREFETCH_BATCH, Shard, key_id};
+use crate::sys::ticks;
 use crate::tx::{Context, Mode, NamedKey, Shards, Tx};
 use crate::value::{AnyView, Object, prefetch_members};
 
@@ -150,7 +151,8 @@ impl Part {
         let (mut ahead, mut members_end, mut first_key, mut rechecks) =
             (Ahead::default(), 0, 0, false);
         let has_members =
-            self.has_members && shard.keyspaces().iter().any(Keyspace::has_large_values);
+            self.has_members && shard.keyspaces().iter().any(Keyspace::has_uncached_values);
+        let mut ended_ticks = None;
         for position in 0..self.ops.len() {
             let keys_end = self.ops[position].keys_end as usize;
             let keys = &mut context.named.all;
@@ -163,9 +165,10 @@ impl Part {
             context.named.current = mem::replace(&mut first_key, keys_end);
             if shard.grown_bytes() > REPORT_GROWTH_BYTES && self.may_refuse_next() {
                 Tx::new(Shards::One(shard), context, 0).settle(self.shard);
-                rechecks = !self.mode.replaying;
+                (rechecks, ended_ticks) = (!self.mode.replaying, None);
             }
-            self.run_next(Shards::One(shard), context, meter, rechecks);
+            ended_ticks =
+                self.run_next(Shards::One(shard), context, (meter, ended_ticks), rechecks);
         }
         context.named.end(&mut self.keys);
     }
@@ -184,15 +187,17 @@ impl Part {
     }
 
     /// Runs the next command, unless it `rechecks` memory and there is none for it.
+    ///
+    /// If it was timed, returns when it ended. That serves as the next one's start, and spares a reading.
     #[inline(always)]
     pub fn run_next<'a>(
         &mut self,
         shards: Shards<'a>,
         context: &'a mut Context,
-        meter: Option<&Meter>,
+        (meter, started_ticks): (Option<&Meter>, Option<u64>),
         rechecks: bool,
-    ) {
-        let op = &mut self.ops[self.ran];
+    ) -> Option<u64> {
+        let (op, mut ended_ticks) = (&mut self.ops[self.ran], None);
         (self.replies.protocol, context.no_touch) = (op.protocol, op.no_touch);
         if rechecks
             && op.command.is(Flag::DenyOom)
@@ -203,8 +208,9 @@ impl Part {
         } else {
             let args = self.request.slice(op.args.start as usize..op.args.end as usize);
             let meter = meter.filter(|_| op.client_id != 0);
+            let now = || started_ticks.unwrap_or_else(ticks::now);
             let (lap, mark) =
-                (meter.and_then(|it| it.begin(op.command, args)), self.replies.mark());
+                (meter.and_then(|it| it.begin_at(op.command, args, now)), self.replies.mark());
             let tx = &mut Tx::new(shards, context, op.db as usize);
             if !op.command.execute(tx, args, &mut self.replies)
                 && let Some(meter) = meter
@@ -212,11 +218,12 @@ impl Part {
                 meter.hub().count_failure(op.command.number(), &self.replies.bytes[mark + 1..]);
             }
             if let Some((meter, lap)) = meter.zip(lap) {
-                meter.end(lap, op.command, args, op.client_id);
+                ended_ticks = Some(meter.end(lap, op.command, args, op.client_id));
             }
         }
         op.reply_end = self.replies.mark();
         self.ran += 1;
+        ended_ticks
     }
 
     /// Empties it for another turn.
@@ -253,7 +260,7 @@ impl Part {
 
 #[inline]
 fn large_value<'a>(shard: &'a Shard, key: NamedKey, name: &[u8]) -> Option<&'a dyn Object> {
-    let keyspace = shard.keyspaces().get(key.db as usize).filter(|it| it.has_large_values())?;
+    let keyspace = shard.keyspaces().get(key.db as usize).filter(|it| it.has_uncached_values())?;
     match keyspace.entry(keyspace.find_near(name, key.hash, key.likely)?.item).value {
         AnyView::Large(_, object) => Some(object),
         AnyView::Packed(..) => None,

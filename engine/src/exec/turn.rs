@@ -56,7 +56,7 @@ impl Turn {
         self.steps.is_empty() && self.parts.is_empty()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn part(&mut self, position: usize) -> &mut Part {
         self.parts[position].as_mut().expect("the part is not out")
     }

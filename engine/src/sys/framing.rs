@@ -38,6 +38,9 @@ unsafe fn copy(bytes: &[u8], target: *mut u8) {
         match bytes.len() {
             16..=32 => both_ends(16),
             8..16 => both_ends(8),
+            33..=64 => both_ends(32),
+            4..8 => both_ends(4),
+            2..4 => both_ends(2),
             length => copy_nonoverlapping(bytes.as_ptr(), target, length),
         }
     }

@@ -145,7 +145,7 @@ impl Tx<'_> {
             _ => placement.shard_of(key, hash),
         };
         let mut keyspace = self.keyspace_mut(shard).0;
-        let mut spot = Spot { shard, hash, place: keyspace.find_near(key, hash, likely) };
+        let mut spot = Spot { shard, hash, place: keyspace.find_again(key, hash, likely) };
         if spot.place.is_some_and(|place| keyspace.is_due(place.item, horizon_ms)) {
             spot = self.expire(spot, key, MEMBERS_PER_LOOKUP);
             keyspace = self.keyspace_mut(shard).0;

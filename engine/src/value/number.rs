@@ -53,6 +53,25 @@ pub(super) fn parse_hex_float<F: Float>(text: &str) -> Option<F> {
     (parsed.value.is_finite() && !vanished).then_some(parsed.value)
 }
 
+/// An integer of any width.
+pub trait Integer: itoa::Integer + TryInto<u32> {}
+
+impl<T: itoa::Integer + TryInto<u32>> Integer for T {}
+
+/// The digits of a number that has at most `MOST`, first in the lowest byte, and their count.
+///
+/// They stay in a register. Digits that go through a buffer stall the wider load that copies them on.
+#[inline(always)]
+pub(crate) fn short_digits<const MOST: u32>(number: impl Integer) -> Option<(u64, usize)> {
+    let mut rest = number.try_into().ok().filter(|number| *number < 10u32.pow(MOST))?;
+    let (mut word, mut count) = (0, 0);
+    while count == 0 || rest > 0 {
+        (word, count) = (word << 8 | u64::from(b'0' + (rest % 10) as u8), count + 1);
+        rest /= 10;
+    }
+    Some((word, count))
+}
+
 /// A number's text, on the stack.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Text {
@@ -63,13 +82,26 @@ pub struct Text {
 impl Text {
     /// An integer in decimal.
     #[inline]
-    pub fn int(number: impl itoa::Integer) -> Self {
+    pub fn int(number: impl Integer) -> Self {
         let mut text = Self::default();
-        text.add(itoa::Buffer::new().format(number).as_bytes());
+        text.add_int(number);
         text
     }
 
+    /// Appends an integer, for which there is room.
+    #[inline(always)]
+    pub(crate) fn add_int(&mut self, number: impl Integer) -> &mut Self {
+        match (short_digits::<8>(number), self.bytes[self.length.into()..].first_chunk_mut()) {
+            (Some((digits, count)), Some(room)) => {
+                (*room, self.length) = (digits.to_le_bytes(), self.length + count as u8);
+                self
+            }
+            _ => self.add(itoa::Buffer::new().format(number).as_bytes()),
+        }
+    }
+
     /// The shortest text that reads back as `number`, laid out as Redis lays out a score.
+    #[inline]
     pub fn float(number: f64) -> Self {
         const WHOLE_LIMIT: f64 = (i64::MAX / 2) as f64;
         let (mut text, magnitude) = (Self::default(), number.abs());
@@ -77,16 +109,23 @@ impl Text {
             text.add(b"-");
         }
         if magnitude <= WHOLE_LIMIT && magnitude == magnitude as i64 as f64 {
-            text.add(itoa::Buffer::new().format(magnitude as i64).as_bytes());
-        } else if (1e-3..1e4).contains(&magnitude) {
-            // In this range every layout is the same.
-            text.add(zmij::Buffer::new().format_finite(magnitude).as_bytes());
-        } else if magnitude.is_finite() {
-            text.add_shortest(zmij::Buffer::new().format_finite(magnitude));
+            text.add_int(magnitude as i64);
         } else {
-            text.add(if magnitude.is_nan() { b"nan" } else { b"inf" });
+            text.add_float(magnitude);
         }
         text
+    }
+
+    #[inline(never)]
+    fn add_float(&mut self, magnitude: f64) {
+        if (1e-3..1e4).contains(&magnitude) {
+            // In this range every layout is the same.
+            self.add(zmij::Buffer::new().format_finite(magnitude).as_bytes());
+        } else if magnitude.is_finite() {
+            self.add_shortest(zmij::Buffer::new().format_finite(magnitude));
+        } else {
+            self.add(if magnitude.is_nan() { b"nan" } else { b"inf" });
+        }
     }
 
     /// Appends a number that is not whole or is huge, given in its shortest digits.
@@ -114,11 +153,7 @@ impl Text {
         } else {
             let point: &[u8] = if digits.len() > 1 { b"." } else { b"" };
             let sign = if exponent < 0 { b"e-" } else { b"e+" };
-            self.add(&digits[..1])
-                .add(point)
-                .add(&digits[1..])
-                .add(sign)
-                .add(&Self::int(exponent.abs()))
+            self.add(&digits[..1]).add(point).add(&digits[1..]).add(sign).add_int(exponent.abs())
         }
     }
 

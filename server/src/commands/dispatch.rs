@@ -44,10 +44,12 @@ impl Runner for Dispatcher {
 
     #[inline]
     fn run(&mut self, client: &mut Client, args: Args<'_>) -> bool {
-        let found = self.last_lookups.lookup(args);
-        let taken = match found.and_then(|found| self.permit(client, found, args)) {
+        let taken = match self.last_lookups.lookup(&args) {
             _ if self.is_finishing => false,
             Err(error) => self.reject(client, args, &error),
+            Ok(found) if let Err(error) = self.permit(client, found, &args) => {
+                self.reject(client, args, &error)
+            }
             Ok(found)
                 if self.server.observer.concerns(client)
                     && !observe::audit(&self.server, client, found) =>
@@ -93,8 +95,8 @@ impl Dispatcher {
     }
 
     /// Whether this client may use this command now.
-    #[inline]
-    fn permit(&self, client: &mut Client, found: Found, args: Args<'_>) -> Result<Found> {
+    #[inline(always)]
+    fn permit(&self, client: &mut Client, found: Found, args: &Args<'_>) -> Result<()> {
         client.last_command = found.name();
         if !client.authenticated && !found.is(Flag::NoAuth) {
             if !self.server.acl.is_open() {
@@ -104,15 +106,15 @@ impl Dispatcher {
         }
         if client.login.is_checked() {
             let is_queued = client.transaction.is_open() && !found.is(Flag::Unqueued);
-            client.authorize_request(&self.server, found.name(), args, is_queued)?;
+            client.authorize_request(&self.server, found.name(), *args, is_queued)?;
         }
         if client.only_listens() && !found.is(Flag::WhileSubscribed) {
             return Err(only_listens(found.name()));
         }
-        Ok(found)
+        Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, client: &mut Client, command: &'static Command, args: Args<'_>) -> bool {
         let (what, timeout_ms) = match self.worker.push(client.settled_caller, command, args) {
             Pushed::Accepted => return true,

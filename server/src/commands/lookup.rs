@@ -47,26 +47,36 @@ impl Found {
     }
 }
 
-/// A name's first eight bytes, its length, and the number of arguments.
-type Shape = (u64, usize, usize);
+/// A name's first eight bytes, its last eight if it is longer, its length, and the number of arguments.
+type Shape = (u64, u64, u32, u32);
 
-/// The latest two lookups. A processor predicts that they repeat, and need not wait for the table.
+/// The latest lookups, enough for a short transaction. A processor predicts that they repeat, and
+/// need not wait for the table.
 #[derive(Default)]
-pub struct LastLookups([Option<(Shape, Found)>; 2]);
+pub struct LastLookups([Option<(Shape, Found)>; 4]);
 
 impl LastLookups {
     /// As [`Found::lookup`].
     #[inline(always)]
-    pub fn lookup(&mut self, args: Args<'_>) -> Result<Found> {
-        let (word, length) = args.first_word().unwrap_or_default();
-        let shape = (word, length, args.len());
-        match self.0 {
-            [Some((last, found)), _] | [_, Some((last, found))] if last == shape => Ok(found),
-            _ => Found::lookup(args).inspect(|found| {
-                // A shape cannot tell longer names apart, or subcommands.
-                let is_told = found.name().len() == length && length <= size_of::<u64>();
-                self.0 = [is_told.then_some((shape, *found)), self.0[0]];
-            }),
+    pub fn lookup(&mut self, args: &Args<'_>) -> Result<Found> {
+        let (first, length) = args.first_word().unwrap_or_default();
+        let last = if length > size_of::<u64>() { args[0].last_chunk() } else { None };
+        let last = last.copied().map_or(0, u64::from_le_bytes);
+        let shape = (first, last, length as u32, args.len() as u32);
+        match self.0.iter().flatten().find(|(known, _)| *known == shape) {
+            Some((_, found)) => Ok(*found),
+            None => self.learn(shape, args),
         }
+    }
+
+    #[inline(never)]
+    fn learn(&mut self, shape: Shape, args: &Args<'_>) -> Result<Found> {
+        let found = Found::lookup(*args)?;
+        // A shape cannot tell longer names apart, or subcommands.
+        if found.name().len() == args[0].len() && args[0].len() <= 2 * size_of::<u64>() {
+            let [first, second, third, _] = self.0;
+            self.0 = [Some((shape, found)), first, second, third];
+        }
+        Ok(found)
     }
 }

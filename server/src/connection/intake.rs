@@ -101,7 +101,9 @@ impl Connection {
         let max_bulk_bytes = runner.options().max_bulk_bytes;
         let (mut rest, mut requests, mut is_partial) = (input, 0, false);
         self.is_declined = false;
-        while !rest.is_empty() && self.may_run() {
+        // No reply is delivered meanwhile.
+        let has_room = self.has_room_for_replies();
+        while has_room && !rest.is_empty() && self.takes_requests() {
             let limits = Limits { max_bulk_bytes, authenticated: self.client.authenticated };
             match self.parser.parse(rest, limits) {
                 Ok(Some(request)) => {

@@ -104,10 +104,17 @@ impl Connection {
 
     #[inline]
     fn may_run(&self) -> bool {
-        self.window.is_open()
-            && self.client.wait.is_none()
-            && !self.client.is_leaving
-            && self.output.len() < PAUSE_AT_OUTPUT_BYTES
+        self.takes_requests() && self.has_room_for_replies()
+    }
+
+    #[inline]
+    fn takes_requests(&self) -> bool {
+        self.window.is_open() && self.client.wait.is_none() && !self.client.is_leaving
+    }
+
+    #[inline]
+    fn has_room_for_replies(&self) -> bool {
+        self.output.len() < PAUSE_AT_OUTPUT_BYTES
     }
 
     /// No more bytes will arrive.

@@ -160,7 +160,7 @@ pub fn builtin<'a>(
             false => meter.begin(builtin, args),
         };
         let result = run(call, out);
-        lap.into_iter().for_each(|lap| meter.end(lap, builtin, args, origin.client_id));
+        lap.into_iter().for_each(|lap| _ = meter.end(lap, builtin, args, origin.client_id));
         result
     });
     let count = |text: &[u8]| server.observer.meters().count_failure(builtin.number(), text);

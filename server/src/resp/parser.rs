@@ -103,12 +103,17 @@ impl Parser {
                     }));
                 }
             }
-            let Some(header) = self.header::<b'*'>(input, 0)? else { return Ok(None) };
-            (missing, at) = header;
+            (missing, at) = match short_header(b'*', input, 0) {
+                Some(header) => header,
+                None if let Some(header) = self.any_header(b'*', input, 0)? => header,
+                None => return Ok(None),
+            };
             if !limits.authenticated && missing > MAX_UNAUTHENTICATED_ARGS {
                 return Err(ProtocolError::UnauthenticatedCount);
             }
         }
+        // Spans cannot reach further.
+        let input = &input[..input.len().min(u32::MAX as usize)];
         while missing > 0 {
             let Some(span) = self.bulk(input, at, limits)? else {
                 (self.missing, self.resume_at) = (missing, at);
@@ -144,12 +149,16 @@ impl Parser {
         at: usize,
         limits: Limits,
     ) -> Result<Option<Span>, ProtocolError> {
-        let Some((length, start)) = self.header::<b'$'>(input, at)? else {
-            self.awaited_bytes = 0;
-            return Ok(None);
+        let (length, start) = match short_header(b'$', input, at) {
+            Some(header) => header,
+            None if let Some(header) = self.any_header(b'$', input, at)? => header,
+            None => {
+                self.awaited_bytes = 0;
+                return Ok(None);
+            }
         };
         let end = start + length;
-        if length > limits.max_bulk_bytes || end > u32::MAX as usize {
+        if length > limits.max_bulk_bytes {
             return Err(ProtocolError::InvalidLength);
         }
         if !limits.authenticated && length > MAX_UNAUTHENTICATED_BULK_BYTES {
@@ -161,6 +170,7 @@ impl Parser {
             }
             // A wrong length would otherwise store a value cut short.
             Some(_) => Err(ProtocolError::InvalidTerminator),
+            None if end + 2 > u32::MAX as usize => Err(ProtocolError::InvalidLength),
             None => {
                 self.awaited_bytes = end + 2;
                 Ok(None)
@@ -168,27 +178,9 @@ impl Parser {
         }
     }
 
-    /// Reads `MARK`, a number and CRLF at `at`. Gives the number and the offset past the line.
-    #[inline(always)]
-    fn header<const MARK: u8>(
-        &mut self,
-        input: &[u8],
-        at: usize,
-    ) -> Result<Option<(usize, usize)>, ProtocolError> {
-        let digit = |byte: u8| usize::from(byte - b'0');
-        match input.get(at..at + 5) {
-            Some(&[mark, ones @ b'0'..=b'9', b'\r', b'\n', _]) if mark == MARK => {
-                Ok(Some((digit(ones), at + 4)))
-            }
-            Some(&[mark, tens @ b'1'..=b'9', ones @ b'0'..=b'9', b'\r', b'\n']) if mark == MARK => {
-                Ok(Some((digit(tens) * 10 + digit(ones), at + 5)))
-            }
-            _ => self.long_header(MARK, input, at),
-        }
-    }
-
-    #[inline(never)]
-    fn long_header(
+    /// Reads `mark`, a number and CRLF at `at`. Gives the number and the offset past the line.
+    #[cold]
+    fn any_header(
         &mut self,
         mark: u8,
         input: &[u8],
@@ -229,7 +221,7 @@ impl Parser {
             None if limit - at > MAX_LINE_BYTES => Err(too_big),
             None => {
                 // A short header may yet be read without a search, which would leave this stale.
-                self.searched_to = if limit - at > 5 { limit } else { 0 };
+                self.searched_to = if limit - at > size_of::<u64>() { limit } else { 0 };
                 Ok(None)
             }
         }
@@ -245,6 +237,28 @@ impl Parser {
         split_words(&input[..end], &mut self.words, &mut self.spans)
             .map_err(|_| ProtocolError::UnbalancedQuotes)?;
         Ok(Some(end + 1))
+    }
+}
+
+/// What [`Parser::any_header`] gives for a sound header of up to three digits, from one load.
+/// The next argument's place waits for this, so the latency counts.
+#[inline(always)]
+fn short_header(mark: u8, input: &[u8], at: usize) -> Option<(usize, usize)> {
+    let line: [u8; 8] = *input.get(at..)?.first_chunk()?;
+    let word = u64::from_le_bytes(line);
+    let ends_after = |digits: usize| {
+        let frame = u64::from(mark) | u64::from(u16::from_le_bytes(*b"\r\n")) << (8 + 8 * digits);
+        word & (0xff | 0xffff << (8 + 8 * digits)) == frame
+    };
+    let [first, second, third] = [1, 2, 3].map(|nth| usize::from(line[nth] ^ b'0'));
+    if ends_after(1) && first < 10 {
+        Some((first, at + 4))
+    } else if !(1..10).contains(&first) || second >= 10 {
+        None
+    } else if ends_after(2) {
+        Some((first * 10 + second, at + 5))
+    } else {
+        (ends_after(3) && third < 10).then_some((first * 100 + second * 10 + third, at + 6))
     }
 }
 

@@ -21,6 +21,9 @@ commands! { Set;
     "SDIFFSTORE" => store_difference(destination: Key<Write>, keys: Keys<Read>) -> usize, [DenyOom];
 }
 
+/// Room for this many members of a result is made at once.
+const USUAL_MEMBERS: usize = 128;
+
 /// [`CountedKeys`], with the error that `SINTERCARD` has for too high a count.
 struct Sources<'a>(Keys<'a, Read>);
 
@@ -44,8 +47,8 @@ fn read_all<'t>(tx: &'t mut Tx, keys: Keys<Read>) -> Result<Vec<View<'t, Set>>> 
 /// The smaller a set, the sooner it is likely to rule a member out.
 fn intersection(mut sets: Vec<View<'_, Set>>) -> impl Iterator<Item = Member<'_>> {
     sets.sort_by_key(|set| set.len());
-    sets[1..].iter().for_each(|set| set.expect_lookups(sets[0].len()));
-    sets[0].members().filter(move |member| sets[1..].iter().all(|set| set.contains(member)))
+    let others: Vec<_> = sets[1..].iter().map(|set| set.searcher(sets[0].len())).collect();
+    sets[0].members().filter(move |member| others.iter().all(|has| has(member)))
 }
 
 fn union(sets: Vec<View<'_, Set>>) -> impl Iterator<Item = Member<'_>> {
@@ -59,14 +62,16 @@ fn difference(mut sets: Vec<View<'_, Set>>) -> impl Iterator<Item = Member<'_>> 
     // Asking each of many small sets about every member would take quadratic time.
     let small = sets.extract_if(.., |set| set.len() < first.len() / 2);
     let excluded: QuickSet<_> = small.flat_map(View::<Set>::members).collect();
-    sets.iter().for_each(|set| set.expect_lookups(first.len()));
-    first.members().filter(move |member| {
-        !excluded.contains(member) && !sets.iter().any(|set| set.contains(member))
-    })
+    let others: Vec<_> = sets.iter().map(|set| set.searcher(first.len())).collect();
+    first
+        .members()
+        .filter(move |member| !excluded.contains(member) && !others.iter().any(|has| has(member)))
 }
 
 fn collect<'a>(members: impl Iterator<Item = Member<'a>>, limits: &Limits) -> Value<Set> {
-    Value::from_distinct(&Vec::from_iter(members), limits)
+    let mut all = Vec::with_capacity(USUAL_MEMBERS);
+    members.for_each(|member| all.push(member));
+    Value::from_distinct(&all, limits)
 }
 
 fn write_each<'a>(members: impl Iterator<Item = Member<'a>>, out: &mut Reply) {

@@ -64,7 +64,7 @@ pub struct Statistics {
 /// Where the figures of all executors meet. Reading them holds no command up.
 pub struct Meters {
     pub(crate) witness: Box<dyn Witness>,
-    pub(super) tick_ns: f64,
+    pub(super) tick: ticks::Tick,
     pub(super) slow_ns: AtomicU64,
     all: Mutex<Vec<Arc<Tallies>>>,
     /// What the tallies held at the last reset: only their writers could zero them.
@@ -76,8 +76,8 @@ impl Meters {
     /// Meters that report to `witness`. Nothing is slow yet.
     pub fn new(witness: impl Witness + 'static) -> Arc<Self> {
         let (all, baseline, faults) = Default::default();
-        let (tick_ns, slow_ns) = (ticks::measure_tick_ns(), u64::MAX.into());
-        Arc::new(Self { witness: Box::new(witness), tick_ns, slow_ns, all, baseline, faults })
+        let (tick, slow_ns) = (ticks::Tick::measure(), u64::MAX.into());
+        Arc::new(Self { witness: Box::new(witness), tick, slow_ns, all, baseline, faults })
     }
 
     /// A meter for one more executor.

@@ -76,6 +76,17 @@ impl Meter {
     /// Counts a call that is about to run. If it is to be timed, [`Self::end`] must follow.
     #[inline(always)]
     pub fn begin<H>(&self, command: &Command<H>, args: Args<'_>) -> Option<Lap> {
+        self.begin_at(command, args, ticks::now)
+    }
+
+    /// The same for a call that began when `now` says.
+    #[inline(always)]
+    pub(super) fn begin_at<H>(
+        &self,
+        command: &Command<H>,
+        args: Args<'_>,
+        now: impl FnOnce() -> u64,
+    ) -> Option<Lap> {
         let tally = &self.tallies[command.number()];
         let weight = if command.is(Flag::Brief) && args.extent_bytes() <= BRIEF_REQUEST_BYTES {
             match tally.brief_calls.add(1) {
@@ -87,7 +98,7 @@ impl Meter {
             tally.other_calls.add(1);
             1
         };
-        Some(Lap { started_ticks: ticks::now(), weight })
+        Some(Lap { started_ticks: now(), weight })
     }
 
     /// Like `begin`, but the call is timed whatever it is.
@@ -96,19 +107,25 @@ impl Meter {
         Lap { started_ticks: ticks::now(), weight: 1 }
     }
 
-    /// Notes how long a call took, and tells the witness if that was too long.
+    /// Notes how long a call took, and tells the witness if that was too long. Returns the clock's reading.
     #[inline(never)]
-    pub fn end<H>(&self, lap: Lap, command: &Command<H>, args: Args<'_>, client_id: u64) {
-        let ticks = ticks::now().saturating_sub(lap.started_ticks);
-        let (ns, tally) =
-            ((ticks as f64 * self.hub.tick_ns) as u64, &self.tallies[command.number()]);
+    pub fn end<H>(&self, lap: Lap, command: &Command<H>, args: Args<'_>, client_id: u64) -> u64 {
+        let (now, tally) = (ticks::now(), &self.tallies[command.number()]);
+        let ns = self.hub.tick.ns(now.saturating_sub(lap.started_ticks));
         tally.total_ns.add(ns.saturating_mul(lap.weight));
         let buckets =
             tally.buckets.get_or_init(|| std::array::from_fn(|_| Count::default()).into());
         buckets[histogram::bucket_of(ns)].add(lap.weight);
         if ns >= self.hub.slow_ns.load(Relaxed) {
-            let time = Duration::from_nanos(ns);
-            self.hub.witness.was_slow(client_id, &command.description(), args, time);
+            return self.report_slow(client_id, command, args, ns);
         }
+        now
+    }
+
+    #[cold]
+    fn report_slow<H>(&self, client_id: u64, command: &Command<H>, args: Args<'_>, ns: u64) -> u64 {
+        let time = Duration::from_nanos(ns);
+        self.hub.witness.was_slow(client_id, &command.description(), args, time);
+        ticks::now()
     }
 }

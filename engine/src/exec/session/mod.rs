@@ -68,7 +68,7 @@ impl<'a> Session<'a> {
         let tx = &mut Tx::new(Shards::Any(&mut self.loans), &mut ledger.context, db);
         let succeeded = command.execute(tx, args, out);
         if let Some(meter) = meter {
-            lap.into_iter().for_each(|lap| meter.end(lap, command, args, origin.client_id));
+            lap.into_iter().for_each(|lap| _ = meter.end(lap, command, args, origin.client_id));
             if !succeeded {
                 meter.hub().count_failure(command.number(), &out.bytes[mark + 1..]);
             }

@@ -41,7 +41,7 @@ impl Session<'_> {
         part.run_next(
             Shards::Any(&mut self.loans),
             &mut ledger.context,
-            ledger.meter.as_ref(),
+            (ledger.meter.as_ref(), None),
             self.rechecks,
         );
     }

@@ -110,7 +110,7 @@ impl Worker {
     }
 
     /// Takes a whole command, as [`lookup`](crate::commands::lookup) found it.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, client: Client, command: &'static Command, args: Args<'_>) -> Pushed {
         match self.admission(client.db, command) {
             Admission::Go if self.router.route(&self.shared, client, command, args) => {}
@@ -166,7 +166,7 @@ impl Worker {
     }
 
     /// Whether a command may run now, as far as memory and the log go. `push` asks this itself.
-    #[inline]
+    #[inline(always)]
     pub fn admission<H>(&mut self, db: usize, command: &Command<H>) -> Admission {
         let admission =
             if self.router.replaying { Admission::Go } else { self.shared.admission(db, command) };

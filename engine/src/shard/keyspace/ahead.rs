@@ -17,6 +17,8 @@ const CANDIDATES: usize = PREFETCH_STEP + 4;
 const ITEM_BYTES: usize = 384;
 /// A keyspace this small stays in the cache.
 const CACHED_KEYS: usize = 2000;
+/// So do this many bytes of large values.
+pub(super) const CACHED_BYTES: usize = 192 << 10;
 
 /// Loads the buckets of up to [`PREFETCH_BATCH`] hashes, and then their likeliest items.
 #[inline]

@@ -33,6 +33,8 @@ pub struct Keyspace {
     untidy: BTreeSet<usize>,
     /// Once it is flushed, the handle to free next.
     next_to_shed: usize,
+    /// The hash of the key that was found last, and where. Commands on one key come in rows.
+    last_found: (u64, Place),
     /// What has happened in it.
     pub counters: Counters,
 }
@@ -49,6 +51,7 @@ impl Keyspace {
             sweep: sweep::Sweep::default(),
             untidy: BTreeSet::new(),
             next_to_shed: 0,
+            last_found: (0, Place::NOWHERE),
             counters: Counters::default(),
         }
     }
@@ -73,6 +76,12 @@ impl Keyspace {
     #[inline]
     pub fn has_large_values(&self) -> bool {
         !self.items.objects.is_empty()
+    }
+
+    /// Whether its large values are too much for the processor's cache, and so worth loading ahead.
+    #[inline]
+    pub fn has_uncached_values(&self) -> bool {
+        self.outside_bytes > ahead::CACHED_BYTES
     }
 
     /// The memory that counts against the limit.
@@ -116,6 +125,13 @@ impl Keyspace {
             return Some(likely);
         }
         self.find(key, hash)
+    }
+
+    /// The same, and without a search also if the key was the last to be found in this way.
+    #[inline(always)]
+    pub fn find_again(&mut self, key: &[u8], hash: u64, likely: Place) -> Option<Place> {
+        let likely = if self.last_found.0 == hash { self.last_found.1 } else { likely };
+        self.find_near(key, hash, likely).inspect(|place| self.last_found = (hash, *place))
     }
 
     /// The key and value in a slot.

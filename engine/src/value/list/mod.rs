@@ -75,7 +75,7 @@ pub struct Walk<'a> {
 impl<'a> Iterator for Walk<'a> {
     type Item = &'a [u8];
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<&'a [u8]> {
         if self.frames.0.is_empty() {
             let (list, place) = self.chunk.as_mut()?;

@@ -7,7 +7,10 @@ use super::{Member, Set, flat};
 use crate::value::number::{Text, parse_int};
 use crate::value::packed::Entries;
 use crate::value::table::Table;
-use crate::value::{Pool, View};
+use crate::value::{Pool, QuickSet, View};
+
+/// With more members and more lookups than this, it pays to hash a flat set first.
+const MOST_SEARCHED_IN_LINE: usize = 16;
 
 enum Shape<'a> {
     Ints(Ints<'a>),
@@ -50,10 +53,20 @@ impl<'a> View<'a, Set> {
         }
     }
 
-    /// Makes ready to be asked about so many members.
-    pub fn expect_lookups(self, lookups: usize) {
-        if let Shape::Table(table) = self.shape() {
-            table.expect_lookups(lookups);
+    /// Tells as [`Self::contains`] does, and is ready to be asked about so many members.
+    pub fn searcher(self, lookups: usize) -> impl Fn(&[u8]) -> bool {
+        let mut hashed = None;
+        match self.shape() {
+            Shape::Table(table) => table.expect_lookups(lookups),
+            Shape::Flat(bytes) if lookups.min(flat::len(bytes)) > MOST_SEARCHED_IN_LINE => {
+                let members = hashed.insert(QuickSet::default());
+                members.reserve(flat::len(bytes));
+                members.extend(flat::members(bytes));
+            }
+            _ => {}
+        }
+        move |member| {
+            hashed.as_ref().map_or_else(|| self.contains(member), |all| all.contains(member))
         }
     }
 

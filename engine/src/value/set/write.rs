@@ -10,13 +10,15 @@ impl Value<Set> {
     /// A set of these members, which are distinct.
     pub fn from_distinct(members: &[Member<'_>], limits: &Limits) -> Self {
         let mut set = Self::default();
+        let flat_bytes =
+            flat::HEADER.len() + members.iter().map(|member| entry_bytes(member)).sum::<usize>();
         let fits_flat = members.len() <= limits.set_max_listpack_entries
             && members.iter().all(|member| member.len() <= limits.set_max_listpack_value)
-            && members.iter().map(|member| entry_bytes(member)).sum::<usize>() + flat::HEADER.len()
-                <= MAX_PACKED_BYTES;
+            && flat_bytes <= MAX_PACKED_BYTES;
         let has_text = members.iter().any(|member| parse_int(member).is_none());
         if has_text && fits_flat {
-            let mut bytes = flat::HEADER.to_vec();
+            let mut bytes = Vec::with_capacity(flat_bytes);
+            bytes.extend(flat::HEADER);
             members.iter().for_each(|member| flat::push(&mut bytes, member));
             return Self::Packed(bytes);
         }
