@@ -1,16 +1,22 @@
 //! Loading a part's keys a few commands before they are needed.
 
-use crate::shard::{PREFETCH_STEP, Shard, prefetch_buckets, prefetch_items};
+use crate::shard::{Keyspace, PREFETCH_STEP, Shard, prefetch_buckets, prefetch_items};
 use crate::tx::NamedKey;
 
 /// How many keys' buckets and items have been asked for.
-#[derive(Default)]
 pub struct Ahead {
     buckets: usize,
     items: usize,
 }
 
 impl Ahead {
+    /// A start at the first key, or past the last if the cache holds all that the shard has.
+    #[inline]
+    pub fn new(shard: &Shard) -> Self {
+        let is_needed = shard.keyspaces().iter().any(Keyspace::has_uncached_keys);
+        Self { buckets: 0, items: if is_needed { 0 } else { usize::MAX } }
+    }
+
     /// Gets well past the key at `end`.
     #[inline(always)]
     pub fn reach(&mut self, end: usize, keys: &mut [NamedKey], shard: &Shard) {

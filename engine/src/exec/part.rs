@@ -149,7 +149,7 @@ impl Part {
     pub fn run(&mut self, shard: &mut Shard, context: &mut Context, meter: Option<&Meter>) {
         context.named.begin(&mut self.keys, self.request.args().buffer());
         let (mut ahead, mut members_end, mut first_key, mut rechecks) =
-            (Ahead::default(), 0, 0, false);
+            (Ahead::new(shard), 0, 0, false);
         let has_members =
             self.has_members && shard.keyspaces().iter().any(Keyspace::has_uncached_values);
         let mut ended_ticks = None;

@@ -54,11 +54,15 @@ impl KeyPlaces {
     #[inline]
     pub fn plan(&mut self, placement: Placement, command: &Command, args: Args<'_>) -> Plan {
         self.0.clear();
-        command.for_each_key(args, |position, _| {
-            let key = &args[position];
-            let hash = placement.hash(key);
-            self.0.push(KeyPlace { position, shard: placement.shard_of(key, hash), hash });
-        });
+        command.for_each_key(
+            args,
+            #[inline(always)]
+            |position, _| {
+                let key = &args[position];
+                let hash = placement.hash(key);
+                self.0.push(KeyPlace { position, shard: placement.shard_of(key, hash), hash });
+            },
+        );
         let first = self.0.first().map_or(0, |key| key.shard);
         if command.is(Flag::Borrows) {
             return Plan::Borrow(first);

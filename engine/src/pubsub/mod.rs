@@ -37,7 +37,7 @@ impl Scope {
 }
 
 /// Each name's inboxes, by their subscribers' ids.
-type Audiences = HashMap<Box<[u8]>, BTreeMap<u64, Arc<Inbox>>>;
+type Audiences = HashMap<Box<[u8]>, BTreeMap<u64, Arc<Inbox>>, foldhash::fast::RandomState>;
 
 /// Who listens to what.
 #[derive(Default)]

@@ -80,8 +80,9 @@ impl Tx<'_> {
                 position.checked_sub(keys).map(|rest| position = rest).is_none()
             })?;
             let keyspace = self.keyspace(shard);
-            let key = found.insert(keyspace.entry(keyspace.random(&mut rng)?.item).key.to_vec());
-            if self.locate(key).place.is_some() {
+            let item = keyspace.random(&mut rng)?.item;
+            let key = found.insert(keyspace.entry(item).key.to_vec());
+            if !keyspace.is_due(item, self.horizon_ms()) || self.locate(key).place.is_some() {
                 break;
             }
         }

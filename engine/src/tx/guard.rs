@@ -8,7 +8,7 @@ use super::{Class, Event, Key, Spot, Tx, Writable};
 use crate::args::Args;
 use crate::error::{Error, Result};
 use crate::value::hash::Hash;
-use crate::value::{AnyValue, Type, Value};
+use crate::value::{AnyValue, AnyView, Type, Value};
 
 /// A key's value, open for writing. Whoever changes it must call [`Guard::changed`].
 ///
@@ -57,19 +57,19 @@ impl<'a> Tx<'a> {
             return Err(Error::WrongType);
         }
         let deadline_ms = entry.and_then(|entry| entry.deadline_ms);
-        let (mut scratch, mut taken_bytes) = (self.context.take_scratch(), None);
-        let taken = spot.place.map(|place| {
-            self.keyspace_mut(spot.shard).0.take_value(place.item, || mem::take(&mut scratch))
-        });
-        let value = match taken {
-            None => Value::Packed(scratch),
-            Some(AnyValue::Packed(_, bytes)) => Value::Packed(bytes),
-            Some(AnyValue::Large(_, object)) => {
-                self.context.scratch = scratch;
+        let is_large = entry.is_some_and(|entry| matches!(entry.value, AnyView::Large(..)));
+        let scratch = if is_large { Vec::new() } else { self.context.take_scratch() };
+        let taken = match spot.place {
+            Some(place) => self.keyspace_mut(spot.shard).0.take_value(place.item, || scratch),
+            None => AnyValue::Packed(T::KIND, scratch),
+        };
+        let (value, taken_bytes) = match taken {
+            AnyValue::Packed(_, bytes) => (Value::Packed(bytes), None),
+            AnyValue::Large(_, object) => {
                 let large: Box<T> =
                     (object as Box<dyn Any>).downcast().expect("a kind has one type");
-                taken_bytes = Some(large.bytes());
-                Value::Large(large)
+                let bytes = large.bytes();
+                (Value::Large(large), Some(bytes))
             }
         };
         Ok(Guard { tx: self, key, spot, value, deadline_ms, taken_bytes, changed: false })
@@ -170,53 +170,43 @@ impl<T: Type> DerefMut for Guard<'_, '_, T> {
 
 impl<T: Type> Drop for Guard<'_, '_, T> {
     fn drop(&mut self) {
-        let value = AnyValue::from(mem::take(&mut self.value));
         let Self { key, spot, deadline_ms, taken_bytes, changed, .. } = *self;
-        self.tx.close_guard(Closing { key, spot, deadline_ms, taken_bytes, changed }, value);
+        self.tx.changed |= changed;
+        match (mem::take(&mut self.value), spot.place.zip(taken_bytes)) {
+            // Here its type is known, which spares it several calls.
+            (Value::Large(large), Some((place, taken_bytes))) if !large.is_empty() => {
+                let (keyspace, heap) = self.tx.keyspace_mut(spot.shard);
+                let bytes = keyspace.give_back(heap, place.item, large, taken_bytes);
+                if bytes > taken_bytes {
+                    self.tx.note_size(key, bytes);
+                }
+            }
+            (Value::Packed(bytes), None) if !changed => self.tx.context.scratch = bytes,
+            (Value::Large(_), None) if !changed => {}
+            (value, _) => {
+                let value = AnyValue::from(value);
+                if value.is_empty() {
+                    return self.tx.remove_emptied(spot, key, value);
+                }
+                self.tx.note_size(key, value.view().bytes());
+                self.tx.put_back(spot, key, value, deadline_ms);
+            }
+        }
+        if changed {
+            self.tx.signal(spot, key);
+        }
     }
 }
 
-/// A guard without its type, so that closing one is compiled once.
-struct Closing<'k> {
-    key: &'k [u8],
-    spot: Spot,
-    deadline_ms: Option<u64>,
-    taken_bytes: Option<usize>,
-    changed: bool,
-}
-
 impl Tx<'_> {
-    #[inline]
-    fn close_guard(&mut self, closing: Closing<'_>, value: AnyValue) {
-        let Closing { key, spot, deadline_ms, taken_bytes, changed } = closing;
-        self.changed |= changed;
-        if (changed || taken_bytes.is_some()) && value.is_empty() {
-            if let AnyValue::Large(_, object) = value {
-                self.keyspace_mut(spot.shard).1.bury(object);
-            }
-            if !self.remove_at(spot, key, Event::generic("del")) {
-                // It was announced as new, and never stored.
-                self.announce(spot, key, Event::generic("del"));
-            }
-            return;
+    #[inline(never)]
+    fn remove_emptied(&mut self, spot: Spot, key: &[u8], value: AnyValue) {
+        if let AnyValue::Large(_, object) = value {
+            self.keyspace_mut(spot.shard).1.bury(object);
         }
-        match (value, spot.place.zip(taken_bytes)) {
-            (AnyValue::Large(_, object), Some((place, taken_bytes))) => {
-                let (keyspace, heap) = self.keyspace_mut(spot.shard);
-                let bytes = keyspace.give_back(heap, place.item, object, taken_bytes);
-                if bytes > taken_bytes {
-                    self.note_size(key, bytes);
-                }
-            }
-            (value, was_large) if changed || was_large.is_some() => {
-                self.note_size(key, value.view().bytes());
-                self.put_back(spot, key, value, deadline_ms)
-            }
-            (AnyValue::Packed(_, bytes), _) => self.context.scratch = bytes,
-            (AnyValue::Large(..), _) => {}
-        }
-        if changed {
-            self.signal(spot, key);
+        if !self.remove_at(spot, key, Event::generic("del")) {
+            // It was announced as new, and never stored.
+            self.announce(spot, key, Event::generic("del"));
         }
     }
 }

@@ -54,29 +54,71 @@ pub(super) fn parse_hex_float<F: Float>(text: &str) -> Option<F> {
 }
 
 /// An integer of any width.
-pub trait Integer: itoa::Integer + TryInto<u32> {}
+pub trait Integer: itoa::Integer + TryInto<u64> {}
 
-impl<T: itoa::Integer + TryInto<u32>> Integer for T {}
+impl<T: itoa::Integer + TryInto<u64>> Integer for T {}
 
 /// The digits of a number that has at most `MOST`, first in the lowest byte, and their count.
 ///
 /// They stay in a register. Digits that go through a buffer stall the wider load that copies them on.
 #[inline(always)]
 pub(crate) fn short_digits<const MOST: u32>(number: impl Integer) -> Option<(u64, usize)> {
-    let mut rest = number.try_into().ok().filter(|number| *number < 10u32.pow(MOST))?;
-    let (mut word, mut count) = (0, 0);
-    while count == 0 || rest > 0 {
-        (word, count) = (word << 8 | u64::from(b'0' + (rest % 10) as u8), count + 1);
-        rest /= 10;
-    }
-    Some((word, count))
+    let digits = eight_digits(number.try_into().ok().filter(|it| *it < 10u64.pow(MOST))? as u32);
+    let zeros = (digits | 1 << 56).trailing_zeros() as usize / 8;
+    Some(((digits | ZERO_DIGITS) >> (8 * zeros), 8 - zeros))
+}
+
+const ZERO_DIGITS: u64 = u64::from_le_bytes(*b"00000000");
+
+/// Splits a number below 10^8 into halves, quarters and digits, each step in all lanes at once.
+#[inline(always)]
+fn eight_digits(number: u32) -> u64 {
+    let halves = u64::from(number / 10_000) | u64::from(number % 10_000) << 32;
+    // These products and shifts divide by 100 and by 10, exactly in the lanes' range.
+    let hundreds = ((halves * 10_486) >> 20) & 0x7f_0000_007f;
+    let quarters = hundreds | (halves - hundreds * 100) << 16;
+    let tens = ((quarters * 103) >> 10) & 0xf_000f_000f_000f;
+    tens | (quarters - tens * 10) << 8
 }
 
 /// A number's text, on the stack.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Text {
-    bytes: [u8; 32],
+#[derive(Clone, Copy, Debug)]
+pub struct Text<const ROOM_BYTES: usize = 32> {
+    bytes: [u8; ROOM_BYTES],
     length: u8,
+}
+
+impl<const N: usize> Default for Text<N> {
+    fn default() -> Self {
+        Self { bytes: [0; N], length: 0 }
+    }
+}
+
+impl<const N: usize> Text<N> {
+    /// Appends `more`, for which there is room.
+    #[inline(always)]
+    pub(crate) fn add(&mut self, more: &[u8]) -> &mut Self {
+        self.bytes[self.length as usize..][..more.len()].copy_from_slice(more);
+        self.length += more.len() as u8;
+        self
+    }
+
+    /// Appends an integer. There is room for it, and for at least eight bytes.
+    #[inline(always)]
+    pub(crate) fn add_int(&mut self, number: impl Integer) -> &mut Self {
+        const SHORT: u64 = 100_000_000;
+        let whole = TryInto::<u64>::try_into(number).unwrap_or(u64::MAX);
+        let is_short = whole < SHORT;
+        let Some((digits, count)) = short_digits::<8>(if is_short { whole } else { whole / SHORT })
+        else {
+            return self.add(itoa::Buffer::new().format(number).as_bytes());
+        };
+        self.add(&digits.to_le_bytes()).length -= 8 - count as u8;
+        if !is_short {
+            self.add(&(eight_digits((whole % SHORT) as u32) | ZERO_DIGITS).to_le_bytes());
+        }
+        self
+    }
 }
 
 impl Text {
@@ -86,18 +128,6 @@ impl Text {
         let mut text = Self::default();
         text.add_int(number);
         text
-    }
-
-    /// Appends an integer, for which there is room.
-    #[inline(always)]
-    pub(crate) fn add_int(&mut self, number: impl Integer) -> &mut Self {
-        match (short_digits::<8>(number), self.bytes[self.length.into()..].first_chunk_mut()) {
-            (Some((digits, count)), Some(room)) => {
-                (*room, self.length) = (digits.to_le_bytes(), self.length + count as u8);
-                self
-            }
-            _ => self.add(itoa::Buffer::new().format(number).as_bytes()),
-        }
     }
 
     /// The shortest text that reads back as `number`, laid out as Redis lays out a score.
@@ -156,17 +186,9 @@ impl Text {
             self.add(&digits[..1]).add(point).add(&digits[1..]).add(sign).add_int(exponent.abs())
         }
     }
-
-    /// Appends `more`, for which there is room.
-    #[inline]
-    pub(crate) fn add(&mut self, more: &[u8]) -> &mut Self {
-        self.bytes[self.length as usize..][..more.len()].copy_from_slice(more);
-        self.length += more.len() as u8;
-        self
-    }
 }
 
-impl Deref for Text {
+impl<const N: usize> Deref for Text<N> {
     type Target = [u8];
 
     #[inline]
@@ -175,7 +197,7 @@ impl Deref for Text {
     }
 }
 
-impl AsRef<[u8]> for Text {
+impl<const N: usize> AsRef<[u8]> for Text<N> {
     fn as_ref(&self) -> &[u8] {
         self
     }
@@ -191,6 +213,15 @@ mod tests {
         assert_eq!(parse_int(b"9223372036854775807"), Some(i64::MAX));
         for bad in ["", "-", "-0", "+1", "01", " 1", "1 ", "1.0", "9223372036854775808"] {
             assert_eq!(parse_int(bad.as_bytes()), None, "{bad}");
+        }
+    }
+
+    #[test]
+    fn integers_of_every_length_are_written_in_full() {
+        let edges = (0..19).flat_map(|power| [-1, 0, 1].map(|step| 10i64.pow(power) + step));
+        let lanes = (0..10_000).flat_map(|four| [four, four * 10_000, four * 1_0001_0001_0001]);
+        for number in edges.chain(lanes).flat_map(|it| [it, -it]).chain([i64::MIN, i64::MAX]) {
+            assert_eq!(&*Text::int(number), number.to_string().as_bytes());
         }
     }
 

@@ -11,7 +11,7 @@ pub fn push_varint(buffer: &mut Vec<u8>, mut number: u64) {
 }
 
 /// Takes a varint off the front of `bytes`. None if it is cut short or too long.
-#[inline]
+#[inline(always)]
 pub fn take_varint(bytes: &mut &[u8]) -> Option<u64> {
     let mut number = 0;
     for shift in (0..64).step_by(7) {
@@ -38,7 +38,7 @@ pub fn push(buffer: &mut Vec<u8>, entry: &[u8]) {
 }
 
 /// Takes one entry off the front of `bytes`.
-#[inline]
+#[inline(always)]
 pub fn take<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
     let length = take_varint(bytes)?;
     bytes.split_off(..length as usize)

@@ -113,6 +113,8 @@ pub struct Command<H = Handler> {
     flags: u32,
     /// The position of its key if it always has exactly one, and otherwise zero.
     only_key: usize,
+    /// No parameter from this one on is a key.
+    key_params_end: usize,
     /// Set once, by its table.
     number: AtomicUsize,
 }
@@ -136,11 +138,14 @@ impl<H> Command<H> {
             index += 1;
         }
         let (mut least, mut exact, mut only_key, mut key_params) = (name_words, true, 0, 0);
+        let mut key_params_end = 0;
         index = 0;
         while index < params.len() {
             let shape = &params[index].1;
             flags |= (shape.rights.writes as u32) << Flag::Writes as u32;
-            key_params += !matches!(shape.keys, KeyShape::None) as usize;
+            if !matches!(shape.keys, KeyShape::None) {
+                (key_params, key_params_end) = (key_params + 1, index + 1);
+            }
             if matches!(shape.keys, KeyShape::One) {
                 only_key = least;
             }
@@ -156,14 +161,38 @@ impl<H> Command<H> {
         let arity = if exact { least as i32 } else { -(least as i32) };
         let only_key = if key_params == 1 { only_key } else { 0 };
         let (doc, number) = (doc.trim_ascii(), AtomicUsize::new(0));
-        Self { name, doc, group, params, arity, name_words, run, flags, only_key, number }
+        Self {
+            name,
+            doc,
+            group,
+            params,
+            arity,
+            name_words,
+            run,
+            flags,
+            only_key,
+            key_params_end,
+            number,
+        }
     }
 
     /// Its description alone, to list beside commands that run in another way.
     pub fn description(&self) -> Command<()> {
         let Self { name, doc, group, params, arity, name_words, flags, only_key, .. } = *self;
-        let number = self.number().into();
-        Command { name, doc, group, params, arity, name_words, run: (), flags, only_key, number }
+        let (key_params_end, number) = (self.key_params_end, self.number().into());
+        Command {
+            name,
+            doc,
+            group,
+            params,
+            arity,
+            name_words,
+            run: (),
+            flags,
+            only_key,
+            key_params_end,
+            number,
+        }
     }
 
     /// A number below [`MAX_COMMANDS`] that no other command of any table has.
@@ -202,7 +231,7 @@ impl<H> Command<H> {
 
     /// Whether any of its parameters may be a key.
     pub fn names_keys(&self) -> bool {
-        self.params.iter().any(|(_, shape)| !matches!(shape.keys, KeyShape::None))
+        self.key_params_end > 0
     }
 
     /// The position of its key, if it always has exactly one.
@@ -215,9 +244,9 @@ impl<H> Command<H> {
     #[inline]
     pub fn for_each_key(&self, args: Args<'_>, mut visit: impl FnMut(usize, Rights)) {
         let mut position = self.name_words;
-        for (index, (_, shape)) in self.params.iter().enumerate() {
-            let needed_later: usize =
-                self.params[index + 1..].iter().map(|(_, later)| later.least).sum();
+        let mut needed_later = self.arity.unsigned_abs() as usize - position;
+        for (_, shape) in &self.params[..self.key_params_end] {
+            needed_later -= shape.least;
             position = shape.visit_keys(args, position, needed_later, &mut visit);
         }
     }

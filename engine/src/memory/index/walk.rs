@@ -26,9 +26,15 @@ impl Index {
         let (home, end) = (segment.home(start), start | u64::MAX >> segment.depth >> 8);
         let ahead = segment.bucket(home.wrapping_add(2));
         bucket::occupied(ahead).for_each(|slot| keys.prefetch(bucket::item(ahead, slot)));
+        // With nothing displaced into or out of it, a whole bucket needs no hashes.
+        let is_all_home = start == end & !(u64::MAX >> segment.depth >> 8)
+            && ![home.wrapping_sub(1), home]
+                .iter()
+                .any(|it| bucket::overflows(segment.bucket(*it)));
+        let is_wanted = |item: &ItemRef| is_all_home || (start..=end).contains(&keys.hash(*item));
         segment.probe(home, |_, bucket| {
             let items = bucket::occupied(bucket).map(|slot| bucket::item(bucket, slot));
-            items.filter(|item| (start..=end).contains(&keys.hash(*item))).for_each(&mut visit);
+            items.filter(is_wanted).for_each(&mut visit);
             None::<()>
         });
         end

@@ -18,7 +18,21 @@ const ITEM_BYTES: usize = 384;
 /// A keyspace this small stays in the cache.
 const CACHED_KEYS: usize = 2000;
 /// So do this many bytes of large values.
-pub(super) const CACHED_BYTES: usize = 192 << 10;
+const CACHED_BYTES: usize = 192 << 10;
+
+impl Keyspace {
+    /// Whether its keys are too many for the processor's cache, and so worth loading ahead.
+    #[inline]
+    pub fn has_uncached_keys(&self) -> bool {
+        self.len() > CACHED_KEYS
+    }
+
+    /// The same of its large values.
+    #[inline]
+    pub fn has_uncached_values(&self) -> bool {
+        self.outside_bytes > CACHED_BYTES
+    }
+}
 
 /// Loads the buckets of up to [`PREFETCH_BATCH`] hashes, and then their likeliest items.
 #[inline]
@@ -40,7 +54,7 @@ pub fn prefetch_batch<'a>(lookups: impl Iterator<Item = (&'a Keyspace, u64)>) {
 pub fn prefetch_buckets<'a>(lookups: impl Iterator<Item = (&'a Keyspace, u64)>) {
     let mut buckets = ArrayVec::<_, PREFETCH_BATCH>::new();
     for (keyspace, hash) in lookups {
-        if keyspace.len() > CACHED_KEYS
+        if keyspace.has_uncached_keys()
             && let Some(pair) = keyspace.index.first_buckets(hash)
         {
             buckets.push(pair);
@@ -56,7 +70,7 @@ pub fn prefetch_items<'a>(
 ) {
     let mut candidates = ArrayVec::<_, CANDIDATES>::new();
     for (keyspace, hash, mut likely) in lookups {
-        if keyspace.len() > CACHED_KEYS {
+        if keyspace.has_uncached_keys() {
             keyspace.index.candidates(hash, |place| {
                 _ = candidates.try_push((keyspace, place.item));
                 likely.iter_mut().for_each(|likely| **likely = place);

@@ -78,12 +78,6 @@ impl Keyspace {
         !self.items.objects.is_empty()
     }
 
-    /// Whether its large values are too much for the processor's cache, and so worth loading ahead.
-    #[inline]
-    pub fn has_uncached_values(&self) -> bool {
-        self.outside_bytes > ahead::CACHED_BYTES
-    }
-
     /// The memory that counts against the limit.
     #[inline]
     pub fn bytes(&self) -> usize {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use arrayvec::ArrayVec;
+use crate::value::number::Text;
 
 /// An entry's place in its stream.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -14,7 +14,7 @@ pub struct Id {
 }
 
 /// An ID's text, on the stack.
-pub type IdText = ArrayVec<u8, 41>;
+pub type IdText = Text<41>;
 
 impl Id {
     /// Less than the ID of any entry.
@@ -54,14 +54,10 @@ impl Id {
     }
 
     /// `ms-sequence`.
-    #[inline]
+    #[inline(always)]
     pub fn text(self) -> IdText {
-        let (mut text, mut digits) = (IdText::new(), itoa::Buffer::new());
-        for (part, after) in [(self.ms, &b"-"[..]), (self.sequence, b"")] {
-            for piece in [digits.format(part).as_bytes(), after] {
-                text.try_extend_from_slice(piece).expect("two numbers and a dash fit");
-            }
-        }
+        let mut text = IdText::default();
+        text.add_int(self.ms).add(b"-").add_int(self.sequence);
         text
     }
 }

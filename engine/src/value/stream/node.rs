@@ -168,13 +168,11 @@ impl Node {
     /// Its entries, less those at `end` that lie beyond `id`.
     pub(super) fn seek(&self, end: End, id: Id) -> NodeEntries<'_> {
         let mut all = self.entries();
-        let (Some(first), Some(last)) = (all.peek(End::Left), all.peek(End::Right)) else {
-            return all;
-        };
         let beyond = |other: Id| if end == End::Left { other < id } else { other > id };
-        let to_first = id.to_bits().saturating_sub(first.to_bits());
-        let to_last = last.to_bits().saturating_sub(id.to_bits());
-        let nearer = if to_first <= to_last { End::Left } else { End::Right };
+        let Some(outer) = all.peek(end).filter(|outer| beyond(*outer)) else { return all };
+        let distance = |other: Id| id.to_bits().abs_diff(other.to_bits());
+        let inner = all.peek(end.opposite()).unwrap_or(outer);
+        let nearer = if distance(outer) <= distance(inner) { end } else { end.opposite() };
         if nearer == end {
             all.skip_while(end, beyond);
         } else {
