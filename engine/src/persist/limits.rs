@@ -9,7 +9,7 @@ pub const FRAME_BYTES: usize = 1 << 20;
 /// A longer frame is written in pieces, between which other threads get the CPU.
 pub const LONG_FRAME_BYTES: usize = 2 * FRAME_BYTES;
 /// The size of those pieces.
-pub const PIECE_BYTES: usize = 128 << 10;
+pub const PIECE_BYTES: usize = 64 << 10;
 /// How much of a file is handed to the disk, or dropped from the cache, in one step.
 pub const LET_GO_BYTES: u64 = 1 << 20;
 

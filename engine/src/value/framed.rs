@@ -4,6 +4,7 @@
 //! | length as a varint | bytes | the same varint, backwards |
 //! ```
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use super::packed;
@@ -142,10 +143,26 @@ impl<'a> Frames<'a> {
     /// What is left when `count` frames are taken from `end`.
     #[inline(always)]
     pub fn without(mut self, end: End, count: usize) -> Self {
-        for _ in 0..count {
-            self.pop(end);
-        }
+        self.skip(end, count, |_| true);
         self
+    }
+
+    /// Takes up to `most` strings from `end` while it `skips` them, and says how many.
+    #[inline(always)]
+    pub fn skip(&mut self, end: End, most: usize, skips: impl Fn(&[u8]) -> bool) -> usize {
+        let count = Cell::new(0);
+        let goes_on = |string: &[u8]| {
+            (count.get() < most && skips(string)).then(|| count.update(|it| it + 1)).is_some()
+        };
+        if let (End::Left, 2.., Some(&length @ ..0x80)) = (end, most, self.0.first()) {
+            let length = usize::from(length);
+            packed::skip_alike::<1>(&mut self.0, length + 2, |rest| goes_on(&rest[..length]));
+        }
+        let mut ahead = *self;
+        while count.get() < most && ahead.pop(end).is_some_and(goes_on) {
+            *self = ahead;
+        }
+        count.get()
     }
 }
 

@@ -68,6 +68,23 @@ pub fn equal(left: &[u8], right: &[u8]) -> bool {
         }
 }
 
+/// Passes over the first entries while they have the same `HEAD` bytes, and `skips` them. Such
+/// entries take `entry_bytes` each, so a step need not wait for a length to be loaded.
+#[inline(always)]
+pub fn skip_alike<const HEAD: usize>(
+    bytes: &mut &[u8],
+    entry_bytes: usize,
+    skips: impl Fn(&[u8]) -> bool,
+) {
+    let head = bytes.first_chunk::<HEAD>().copied();
+    while let Some((entry, rest)) = bytes.split_at_checked(entry_bytes)
+        && entry.first_chunk().copied() == head
+        && skips(&entry[HEAD..])
+    {
+        *bytes = rest;
+    }
+}
+
 /// The entries of a buffer. The field is what remains to be read.
 #[derive(Clone, Debug)]
 pub struct Entries<'a>(pub &'a [u8]);

@@ -9,8 +9,10 @@ use crate::resp::Limits;
 
 /// While the server is what a client waits for, no more than this is read ahead.
 const READ_AHEAD_BYTES: usize = 256 << 10;
-/// The most that is read directly in one turn. Fresh memory makes that cost half a millisecond.
-const DIRECT_BYTES: usize = 256 << 10;
+/// The most that one direct read takes. Fresh memory makes that cost a quarter of a millisecond.
+const READ_BYTES: usize = 128 << 10;
+/// Even in a late turn, a connection may send this much of whole requests. Their replies share a send.
+const OWED_BYTES: usize = 2 * READ_BYTES;
 
 impl Connection {
     /// Runs the requests that can run now, and keeps the rest. Returns how many ran.
@@ -27,17 +29,19 @@ impl Connection {
     }
 
     /// Like `receive`, but reads long values to where they will stay. Returns the bytes and the requests.
+    ///
+    /// Beyond what the connection is owed, it reads only while the turn `is_early`.
     pub fn receive_directly(
         &mut self,
         socket: Readable<'_>,
         runner: &mut impl Runner,
         pool: &mut Pool,
+        is_early: impl Fn() -> bool,
     ) -> (usize, usize) {
         let (mut bytes, mut requests) = (0, 0);
-        while bytes < DIRECT_BYTES && self.intake() == Intake::Direct {
+        while self.intake() == Intake::Direct {
             let awaited_bytes = self.parser.awaited_bytes();
-            let Some((length, has_more)) =
-                self.input.read(socket, awaited_bytes, DIRECT_BYTES - bytes)
+            let Some((length, has_more)) = self.input.read(socket, awaited_bytes, READ_BYTES)
             else {
                 self.end();
                 break;
@@ -45,7 +49,8 @@ impl Connection {
             bytes += length;
             self.sends_long = length == 0 || awaited_bytes >= Str::ADOPTED_BYTES;
             requests += self.receive_plain(&[], runner, pool);
-            if !has_more {
+            let is_owed = bytes < OWED_BYTES && awaited_bytes < OWED_BYTES;
+            if !has_more || !(is_owed || is_early()) {
                 break;
             }
         }

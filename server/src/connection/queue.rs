@@ -9,9 +9,11 @@ use super::Pool;
 use crate::io::{Outgoing, Readable};
 
 /// A declared length is believed once this fraction of it has arrived.
-const BELIEVED_ONE_IN: usize = 128;
+const BELIEVED_ONE_IN: usize = 1024;
 /// Room for what follows a long argument: its options, and the next request's start.
 const OVERRUN_BYTES: usize = 256;
+/// And this fraction more, for further arguments.
+const SPARE_ONE_IN: usize = 128;
 /// What is read while no length is known. If it begins a long request, it is moved.
 const FIRST_READ_BYTES: usize = 4096;
 
@@ -107,7 +109,7 @@ impl Queue {
         let missing_bytes = request_bytes.saturating_sub(self.len());
         // A smaller step is left to doubling, so that many arguments in a row cost linear time.
         if missing_bytes > self.len() && request_bytes / BELIEVED_ONE_IN <= self.len() {
-            let room_bytes = missing_bytes + OVERRUN_BYTES + request_bytes / BELIEVED_ONE_IN;
+            let room_bytes = missing_bytes + OVERRUN_BYTES + request_bytes / SPARE_ONE_IN;
             self.bytes.reserve_exact(room_bytes);
             self.bytes.shrink_to(self.bytes.len() + room_bytes);
         }

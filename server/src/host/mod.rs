@@ -27,6 +27,8 @@ use crate::server::{Server, Stat, Thread};
 const BATCH_BYTES: usize = 64 << 10;
 /// What the engine notes of a command, besides its bytes.
 const COMMAND_BYTES: usize = 100;
+/// For so long a turn goes on reading long values. Longer runs of reads cost TCP less.
+const DIRECT_TIME: Duration = Duration::from_micros(200);
 
 /// A connection, and what its thread has done about it.
 struct Slot {
@@ -178,8 +180,13 @@ impl Host {
             Event::Readable(token, socket) if let Some(slot) = self.slots.touch(token) => {
                 slot.heard_at = self.now;
                 let connection = &mut slot.connection;
-                let (bytes, requests) =
-                    connection.receive_directly(socket, &mut self.dispatcher, &mut self.pool);
+                let is_early = || self.now.elapsed() < DIRECT_TIME;
+                let (bytes, requests) = connection.receive_directly(
+                    socket,
+                    &mut self.dispatcher,
+                    &mut self.pool,
+                    is_early,
+                );
                 mail::drop_abandoned_wait(connection, &mut self.dispatcher.worker);
                 self.took(bytes, requests, 0);
             }

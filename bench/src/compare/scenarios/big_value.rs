@@ -34,7 +34,8 @@ pub fn big_value(session: &Session) -> Result<()> {
         let fleet = session.fleet(|server| {
             server.fill_strings(strings)?;
             server.client.send(&set)?;
-            server.client.receive().map(drop)
+            server.client.receive()?;
+            server.await_idle()
         });
         let mut fleet = if is_logged { fleet.logged() } else { fleet };
         let rows = [

@@ -46,9 +46,7 @@ pub fn insert(
     element: &[u8],
 ) -> Result<i64> {
     let Some(mut list) = tx.write::<List>(key)? else { return Ok(0) };
-    let Some(position) =
-        list.view().walk(End::Left, 0).position(|other| packed::equal(other, pivot))
-    else {
+    let Some(position) = list.view().walk(End::Left, 0).find_copy(pivot, usize::MAX) else {
         return Ok(-1);
     };
     list.insert(position + usize::from(side == Side::After), element);

@@ -99,9 +99,12 @@ fn position(
     out: &mut Reply,
 ) -> Result<()> {
     let list = tx.read::<List>(key)?.unwrap_or(View::Packed(&[]));
-    let within_reach = list.walk(search.end, 0).take(search.reach).enumerate();
-    let copies = within_reach.filter(|(_, other)| packed::equal(other, element)).skip(search.skip);
-    let mut indices = copies.map(|(nth, _)| search.end.index(nth, list.len()));
+    let (mut walk, mut seen) = (list.walk(search.end, 0), 0);
+    let copies = iter::from_fn(|| {
+        seen += walk.find_copy(element, search.reach - seen)? + 1;
+        Some(search.end.index(seen - 1, list.len()))
+    });
+    let mut indices = copies.skip(search.skip);
     match search.most {
         None => out.value(indices.next()),
         Some(most) => out.value(indices.take(most).collect::<Vec<_>>()),

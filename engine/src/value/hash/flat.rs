@@ -80,6 +80,12 @@ pub(super) fn find<'a>(bytes: &'a [u8], name: &[u8]) -> Option<(Field<'a>, Range
         prefetch_all(&bytes[..bytes.len().min(LOADED_BYTES.end)]);
     }
     let mut rest = fields(bytes);
+    if let [head @ ..0x80, value_bytes @ ..0x80, ..] = *rest.0 {
+        let (name_bytes, deadline_bytes) = (usize::from(head >> 1), usize::from(head & 1) * 8);
+        let field_bytes = 2 + name_bytes + usize::from(value_bytes) + deadline_bytes;
+        let is_other = |field: &[u8]| !packed::equal(&field[..name_bytes], name);
+        packed::skip_alike::<2>(&mut rest.0, field_bytes, is_other);
+    }
     loop {
         let start = bytes.len() - rest.0.len();
         let field = rest.next()?;

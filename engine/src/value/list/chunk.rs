@@ -164,7 +164,8 @@ pub fn remove_frames(
     let (mut unseen, mut removed) = (start..buffer.len(), 0);
     while removed < most {
         let mut frames = Frames(&buffer[unseen.clone()]);
-        if !std::iter::from_fn(|| frames.pop(end)).any(|other| packed::equal(other, element)) {
+        frames.skip(end, usize::MAX, |other| !packed::equal(other, element));
+        if frames.pop(end).is_none() {
             break;
         }
         let (rest_bytes, frame_bytes) = (frames.0.len(), framed::frame_bytes(element.len()));

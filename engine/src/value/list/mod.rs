@@ -15,7 +15,7 @@ use large::Place;
 
 pub use super::framed::End;
 use super::framed::{self, Frames};
-use super::{Collection, Element, Kind, Limits, Object, Piece, Type, Value, View};
+use super::{Collection, Element, Kind, Limits, Object, Piece, Type, Value, View, packed};
 
 const COUNT_BYTES: usize = 2;
 /// Each write copies a packed list, so a longer one is quicker in chunks.
@@ -72,16 +72,38 @@ pub struct Walk<'a> {
     chunk: Option<(&'a List, Place)>,
 }
 
-impl<'a> Iterator for Walk<'a> {
-    type Item = &'a [u8];
+impl Walk<'_> {
+    /// Goes past the next copy of `element` among `most` elements, and says how many came before it.
+    pub fn find_copy(&mut self, element: &[u8], most: usize) -> Option<usize> {
+        let mut skipped = 0;
+        while skipped < most {
+            self.refill()?;
+            skipped += self.frames.skip(self.end, most - skipped, |it| !packed::equal(it, element));
+            if skipped < most && self.frames.pop(self.end).is_some() {
+                return Some(skipped);
+            }
+        }
+        None
+    }
 
+    /// Moves on to the next chunk if this one is over. None at the list's end.
     #[inline(always)]
-    fn next(&mut self) -> Option<&'a [u8]> {
+    fn refill(&mut self) -> Option<()> {
         if self.frames.0.is_empty() {
             let (list, place) = self.chunk.as_mut()?;
             *place = list.after(*place, self.end)?;
             self.frames = list.chunk(*place).frames();
         }
+        Some(())
+    }
+}
+
+impl<'a> Iterator for Walk<'a> {
+    type Item = &'a [u8];
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<&'a [u8]> {
+        self.refill()?;
         self.frames.pop(self.end)
     }
 }

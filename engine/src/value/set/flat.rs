@@ -30,6 +30,10 @@ pub(super) fn members(bytes: &[u8]) -> Entries<'_> {
 #[inline]
 pub(super) fn find(bytes: &[u8], member: &[u8]) -> Option<Range<usize>> {
     let mut rest = members(bytes);
+    if let Some(&length @ ..0x80) = rest.0.first() {
+        let is_other = |entry: &[u8]| !packed::equal(entry, member);
+        packed::skip_alike::<1>(&mut rest.0, 1 + usize::from(length), is_other);
+    }
     rest.find(|entry| packed::equal(entry, member))?;
     let end = bytes.len() - rest.0.len();
     Some(end - packed::entry_bytes(member)..end)
