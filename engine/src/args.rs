@@ -182,15 +182,12 @@ impl Request {
         let (Some(first), Some(last)) = (args.spans.first(), args.spans.last()) else { return };
         let shift = (self.bytes.len() as u32).wrapping_sub(first.start);
         self.append_bytes(&args.bytes[first.start as usize..last.end as usize]);
-        let moved = |span: &Span| Span {
-            start: span.start.wrapping_add(shift),
-            end: span.end.wrapping_add(shift),
-        };
-        // For the usual few, a loop costs more than the work.
-        match args.spans {
-            [name, key] => self.spans.extend([name, key].map(moved)),
-            [name, key, value] => self.spans.extend([name, key, value].map(moved)),
-            spans => self.spans.extend(spans.iter().map(moved)),
+        // Mostly two or three, for which a vectorised loop costs more than it saves.
+        for span in args.spans {
+            self.spans.push(Span {
+                start: span.start.wrapping_add(shift),
+                end: span.end.wrapping_add(shift),
+            });
         }
     }
 

@@ -119,7 +119,7 @@ impl Reply {
     /// A float: a string in RESP2.
     pub fn double(&mut self, number: f64) {
         let text = Text::float(number);
-        if self.is_resp3() { self.line(b',', &text) } else { self.bulk(text) }
+        if self.is_resp3() { self.line(b',', &text) } else { self.bulk(&text[..]) }
     }
 
     /// The absence of a string.

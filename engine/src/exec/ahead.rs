@@ -1,12 +1,15 @@
 //! Loading a part's keys a few commands before they are needed.
 
-use crate::shard::{Keyspace, PREFETCH_STEP, Shard, prefetch_buckets, prefetch_items};
+use crate::shard::{
+    Keyspace, PREFETCH_STEP, Shard, prefetch_buckets, prefetch_items, prefetch_objects,
+};
 use crate::tx::NamedKey;
 
 /// How many keys' buckets and items have been asked for.
 pub struct Ahead {
     buckets: usize,
     items: usize,
+    has_scattered_values: bool,
 }
 
 impl Ahead {
@@ -14,7 +17,8 @@ impl Ahead {
     #[inline]
     pub fn new(shard: &Shard) -> Self {
         let is_needed = shard.keyspaces().iter().any(Keyspace::has_uncached_keys);
-        Self { buckets: 0, items: if is_needed { 0 } else { usize::MAX } }
+        let has_scattered_values = shard.keyspaces().iter().any(Keyspace::has_scattered_values);
+        Self { buckets: 0, items: if is_needed { 0 } else { usize::MAX }, has_scattered_values }
     }
 
     /// Gets well past the key at `end`.
@@ -36,6 +40,10 @@ impl Ahead {
         prefetch_items(
             batch.filter_map(|key| Some((keyspace(key)?, key.hash, Some(&mut key.likely)))),
         );
+        if self.has_scattered_values {
+            let batch = keys[self.items.saturating_sub(PREFETCH_STEP)..self.items].iter();
+            prefetch_objects(batch.filter_map(|key| Some((keyspace(key)?, key.likely))));
+        }
         (self.buckets, self.items) = (buckets_end, items_end);
     }
 }

@@ -19,7 +19,7 @@ use std::mem;
 pub use budget::Budget;
 pub use keyspace::{
     Entry, Keyspace, NewValue, PREFETCH_BATCH, PREFETCH_STEP, prefetch_batch, prefetch_buckets,
-    prefetch_items,
+    prefetch_items, prefetch_objects,
 };
 pub use leases::{Lease, Leases};
 pub use placement::{MAX_SHARDS, Placement, key_id};

@@ -46,7 +46,7 @@ impl<'a> Tx<'a> {
         self.guard_at(spot, key.name())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn guard_at<'t, T: Type>(
         &'t mut self,
         spot: Spot,

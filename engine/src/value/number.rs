@@ -123,7 +123,7 @@ impl<const N: usize> Text<N> {
 
 impl Text {
     /// An integer in decimal.
-    #[inline]
+    #[inline(always)]
     pub fn int(number: impl Integer) -> Self {
         let mut text = Self::default();
         text.add_int(number);
@@ -131,7 +131,7 @@ impl Text {
     }
 
     /// The shortest text that reads back as `number`, laid out as Redis lays out a score.
-    #[inline]
+    #[inline(always)]
     pub fn float(number: f64) -> Self {
         const WHOLE_LIMIT: f64 = (i64::MAX / 2) as f64;
         let (mut text, magnitude) = (Self::default(), number.abs());

@@ -42,7 +42,7 @@ impl Unit {
         let mut text = Text::int(ten_thousandths / 10_000);
         // The leading one keeps the fraction's zeros.
         text.add(b".").add(&Text::int(10_000 + ten_thousandths % 10_000)[1..]);
-        out.bulk(text);
+        out.bulk(&text[..]);
     }
 }
 

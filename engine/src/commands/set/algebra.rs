@@ -22,7 +22,7 @@ commands! { Set;
 }
 
 /// Room for this many members of a result is made at once.
-const USUAL_MEMBERS: usize = 128;
+const USUAL_MEMBERS: usize = 64;
 
 /// [`CountedKeys`], with the error that `SINTERCARD` has for too high a count.
 struct Sources<'a>(Keys<'a, Read>);

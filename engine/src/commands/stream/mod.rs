@@ -16,9 +16,9 @@ use super::prelude::*;
 use crate::value::stream::{Entry, Id};
 
 impl Respond for Id {
-    #[inline]
+    #[inline(always)]
     fn respond(self, out: &mut Reply) {
-        out.bulk(self.text());
+        out.bulk(&self.text()[..]);
     }
 }
 

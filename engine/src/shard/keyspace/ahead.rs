@@ -3,6 +3,7 @@
 use arrayvec::ArrayVec;
 
 use super::Keyspace;
+use super::items::value_handle;
 use crate::memory::Place;
 use crate::sys::cpu::{prefetch, prefetch_at};
 
@@ -27,7 +28,13 @@ impl Keyspace {
         self.len() > CACHED_KEYS
     }
 
-    /// The same of its large values.
+    /// Whether so many keys have large values that even finding those misses the cache.
+    #[inline]
+    pub fn has_scattered_values(&self) -> bool {
+        self.items.objects.end() > CACHED_KEYS.max(self.len() / 4)
+    }
+
+    /// Whether its large values are too much for the cache.
     #[inline]
     pub fn has_uncached_values(&self) -> bool {
         self.outside_bytes > CACHED_BYTES
@@ -91,5 +98,19 @@ pub fn prefetch_items<'a>(
             prefetch_at(line);
             line = line.wrapping_add(64);
         }
+    }
+}
+
+/// A third step, for up to [`PREFETCH_STEP`] keys whose items have arrived: their large values' heads.
+#[inline(never)]
+pub fn prefetch_objects<'a>(lookups: impl Iterator<Item = (&'a Keyspace, Place)>) {
+    let mut handles = ArrayVec::<_, PREFETCH_STEP>::new();
+    for (keyspace, likely) in lookups.filter(|(keyspace, it)| keyspace.index.holds(*it)) {
+        let handle = value_handle(&keyspace.items.item(likely.item));
+        handles.extend(handle.map(|handle| (&keyspace.items.objects, handle)));
+    }
+    for object in handles.iter().filter_map(|(objects, handle)| objects.get(*handle)) {
+        let start = std::ptr::from_ref(&**object).cast::<u8>();
+        (0..3).for_each(|line| prefetch_at(start.wrapping_add(64 * line)));
     }
 }

@@ -9,7 +9,10 @@ mod write;
 
 use std::collections::BTreeSet;
 
-pub use ahead::{PREFETCH_BATCH, PREFETCH_STEP, prefetch_batch, prefetch_buckets, prefetch_items};
+pub use ahead::{
+    PREFETCH_BATCH, PREFETCH_STEP, prefetch_batch, prefetch_buckets, prefetch_items,
+    prefetch_objects,
+};
 use items::Items;
 pub use items::{Entry, NewValue};
 use rand::Rng;

@@ -14,7 +14,7 @@ pub struct Iter<'a>(Form<'a>);
 
 #[derive(Clone)]
 enum Form<'a> {
-    PackedUp(std::iter::Take<std::iter::Skip<small::Entries<'a>>>),
+    PackedUp(std::iter::Take<small::Entries<'a>>),
     /// Packed entries can only be read upwards, so these were collected first.
     PackedDown(Vec<Entry<'a>>),
     Large(Walk<'a>),
@@ -36,7 +36,9 @@ impl<'a> View<'a, SortedSet> {
     pub fn range(self, ranks: Range<usize>, reverse: bool) -> Iter<'a> {
         Iter(match self {
             View::Packed(bytes) => {
-                let entries = small::entries(bytes).skip(ranks.start).take(ranks.len());
+                let mut entries = small::entries(bytes);
+                entries.by_ref().take(ranks.start).for_each(drop);
+                let entries = entries.take(ranks.len());
                 if reverse && ranks.len() > 1 {
                     let mut collected = Vec::with_capacity(ranks.len());
                     collected.extend(entries);
@@ -61,6 +63,11 @@ impl<'a> View<'a, SortedSet> {
             && let Some((leaf, positions)) = set.short_run(&scores)
         {
             return Iter(Form::Large(Walk { set, reverse: false, ranks: 0..0, leaf, positions }));
+        }
+        if let View::Packed(bytes) = self {
+            let entries = small::entries(bytes).without(|entry| entry.score < scores.start);
+            let len = entries.clone().take_while(|entry| entry.score < scores.end).count();
+            return Iter(Form::PackedUp(entries.take(len)));
         }
         let [start, end] =
             [scores.start, scores.end].map(|score| self.count_while(|entry| entry.score < score));

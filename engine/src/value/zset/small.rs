@@ -23,6 +23,18 @@ const MAX_OVERHEAD_BYTES: usize = COUNT_BYTES + LONG_HEADER_BYTES + size_of::<f6
 #[derive(Clone)]
 pub(super) struct Entries<'a>(&'a [u8]);
 
+impl<'a> Entries<'a> {
+    /// What is left after the first entries that it `skips`.
+    #[inline]
+    pub fn without(mut self, skips: impl Fn(Entry<'a>) -> bool) -> Self {
+        let mut ahead = self.clone();
+        while ahead.next().is_some_and(&skips) {
+            self = ahead.clone();
+        }
+        self
+    }
+}
+
 impl<'a> Iterator for Entries<'a> {
     type Item = Entry<'a>;
 
