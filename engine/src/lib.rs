@@ -31,6 +31,7 @@ mod error;
 mod event;
 pub mod exec;
 pub mod persist;
+mod programs;
 pub mod pubsub;
 pub mod reply;
 pub mod script;

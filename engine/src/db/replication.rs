@@ -10,8 +10,8 @@ use super::persistence::copy_limit_bytes;
 use crate::error::Result;
 use crate::exec::{Admission, Session, Tap};
 use crate::persist::snapshot::{self, Child, Header, Options};
+use crate::programs::Conflict;
 use crate::rdb::{self, Version};
-use crate::script::{Conflict, Libraries};
 use crate::shard::Shard;
 
 /// Data that is not in use: a dump that has been loaded, or what that has replaced.
@@ -110,7 +110,7 @@ impl Db {
     fn swap(&self, aside: &mut Aside) -> Result<Session<'_>> {
         let mut session = Session::open(&self.shared, true);
         let sources: Vec<_> = aside.header.functions.iter().map(Vec::as_slice).collect();
-        Libraries::add(&session.tx(0), &sources, Conflict::Flush)?;
+        session.tx(0).add_libraries(&sources, Conflict::Flush)?;
         (0..self.common().databases).for_each(|db| session.tx(db).flush(db));
         session.seal();
         for (shard, other) in session.shards().into_iter().zip(&mut aside.shards) {

@@ -1,33 +1,14 @@
-//! For hosts: scripts and libraries of functions.
-//!
-//! Libraries are data: they are always kept, logged and saved. Running anything needs the cargo
-//! feature `lua`.
+//! For hosts: running scripts and libraries' functions, which needs the cargo feature `lua`.
 
-mod libraries;
 #[cfg(feature = "lua")]
-mod lua;
-mod shebang;
-
-use parking_lot::Mutex;
-
-pub(crate) use libraries::{Conflict, Libraries};
+mod caller;
 #[cfg(feature = "lua")]
-pub use lua::{Busy, Call, Host, Program, Stats, callable, run};
-pub use shebang::Flags;
+mod run;
 
-/// An engine's scripts and libraries. Only the token's holder takes their locks.
-#[derive(Default)]
-pub struct Scripts {
-    pub(crate) libraries: Mutex<Libraries>,
-    #[cfg(feature = "lua")]
-    pub(crate) cache: Mutex<lua::Cache>,
-    #[cfg(feature = "lua")]
-    pub(crate) status: lua::Status,
-}
-
-impl Scripts {
-    /// The source of each library, for a snapshot. A script's host must not ask for it.
-    pub fn sources(&self) -> Vec<Vec<u8>> {
-        self.libraries.lock().iter().map(|library| library.source.clone()).collect()
-    }
-}
+pub use crate::programs::{Flags, Scripts};
+#[cfg(feature = "lua")]
+pub use {
+    crate::programs::lua::{Busy, Stats},
+    caller::callable,
+    run::{Call, Host, Program, run},
+};

@@ -32,7 +32,7 @@ pub struct Common {
     /// When the next big value may be warned of.
     pub no_warning_until_ms: AtomicU64,
     /// The scripts and the libraries of functions.
-    pub scripts: crate::script::Scripts,
+    pub scripts: crate::programs::Scripts,
     /// Who hears keyspace events.
     pub observer: OnceLock<Arc<dyn Observer>>,
     /// Who hears of every change.

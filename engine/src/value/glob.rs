@@ -17,7 +17,10 @@ pub fn matches(mut pattern: &[u8], mut text: &[u8]) -> bool {
         if let Some(rest) = match_one(pattern, byte) {
             (pattern, text) = (rest, after);
         } else if let Some((after_star, [_, later @ ..])) = retry {
-            (pattern, text) = (after_star, later);
+            // A plain byte after the star rules out most places at once.
+            let fits = |byte: &u8| *byte == after_star[0] || !is_literal(&after_star[..1]);
+            let Some(skipped) = later.iter().position(fits) else { return false };
+            (pattern, text) = (after_star, &later[skipped..]);
             retry = Some((pattern, text));
         } else {
             return false;

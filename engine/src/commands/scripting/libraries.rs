@@ -1,8 +1,8 @@
 //! The commands on libraries that need no interpreter, so that any build can replay them.
 
 use crate::commands::prelude::*;
+use crate::programs::Conflict;
 use crate::rdb;
-use crate::script::{Conflict, Libraries};
 
 commands! { Scripting;
     /// Adds a library of functions. With REPLACE before it, it may replace one of its name.
@@ -26,18 +26,18 @@ fn load(tx: &mut Tx, AtLeast(mut args): AtLeast<1>) -> Result<String> {
             Error::invalid(format!("Unknown option given: {}", String::from_utf8_lossy(&args[0])))
         })?;
     }
-    let names = Libraries::add(tx, &[&args[0]], conflict)?;
+    let names = tx.add_libraries(&[&args[0]], conflict)?;
     tx.changed_without_key();
     Ok(names.concat())
 }
 
 fn delete(tx: &mut Tx, library: &[u8]) -> Result<()> {
-    Libraries::remove(tx, library).map(|()| tx.changed_without_key())
+    tx.common().scripts.remove_library(library).map(|()| tx.changed_without_key())
 }
 
 fn flush(tx: &mut Tx, mode: Args) -> Result<()> {
     check_flush_mode("FUNCTION", mode)?;
-    Libraries::add(tx, &[], Conflict::Flush).map(|_| tx.changed_without_key())
+    tx.add_libraries(&[], Conflict::Flush).map(|_| tx.changed_without_key())
 }
 
 /// No client can tell the two modes apart.
@@ -64,10 +64,23 @@ fn restore(tx: &mut Tx, payload: &[u8], mut policy: Args) -> Result<()> {
     let sources = rdb::restore_functions(payload)
         .map_err(|_| Error::invalid("DUMP payload version or checksum are wrong"))?;
     let sources: Vec<_> = sources.iter().map(Vec::as_slice).collect();
-    Libraries::add(tx, &sources, conflict).map(|_| tx.changed_without_key())
+    tx.add_libraries(&sources, conflict).map(|_| tx.changed_without_key())
 }
 
 fn help(_: &mut Tx, out: &mut Reply) -> Result<()> {
     crate::commands::TABLE.help("FUNCTION", out);
     Ok(())
+}
+
+impl Tx<'_> {
+    /// Adds all of `sources` or none, and returns their names.
+    pub(crate) fn add_libraries(
+        &self,
+        sources: &[&[u8]],
+        conflict: Conflict,
+    ) -> Result<Vec<String>> {
+        // What a log holds was within the limits once, and must load whatever they are now.
+        let settings = (!self.is_replaying()).then(|| self.settings());
+        self.common().scripts.add_libraries(sources, conflict, settings)
+    }
 }

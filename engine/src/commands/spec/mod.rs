@@ -111,12 +111,18 @@ pub struct Command<H = Handler> {
     /// Runs it.
     pub run: H,
     flags: u32,
-    /// The position of its key if it always has exactly one, and otherwise zero.
-    only_key: usize,
-    /// No parameter from this one on is a key.
-    key_params_end: usize,
+    keys: KeyParams,
     /// Set once, by its table.
     number: AtomicUsize,
+}
+
+/// Where a command's keys are.
+#[derive(Clone, Copy, Debug)]
+struct KeyParams {
+    /// The position of its key if it always has exactly one, and otherwise zero.
+    only: usize,
+    /// No parameter from this one on is a key.
+    end: usize,
 }
 
 impl<H> Command<H> {
@@ -159,40 +165,17 @@ impl<H> Command<H> {
             flags |= 1 << Flag::Brief as u32;
         }
         let arity = if exact { least as i32 } else { -(least as i32) };
-        let only_key = if key_params == 1 { only_key } else { 0 };
+        let keys =
+            KeyParams { only: if key_params == 1 { only_key } else { 0 }, end: key_params_end };
         let (doc, number) = (doc.trim_ascii(), AtomicUsize::new(0));
-        Self {
-            name,
-            doc,
-            group,
-            params,
-            arity,
-            name_words,
-            run,
-            flags,
-            only_key,
-            key_params_end,
-            number,
-        }
+        Self { name, doc, group, params, arity, name_words, run, flags, keys, number }
     }
 
     /// Its description alone, to list beside commands that run in another way.
     pub fn description(&self) -> Command<()> {
-        let Self { name, doc, group, params, arity, name_words, flags, only_key, .. } = *self;
-        let (key_params_end, number) = (self.key_params_end, self.number().into());
-        Command {
-            name,
-            doc,
-            group,
-            params,
-            arity,
-            name_words,
-            run: (),
-            flags,
-            only_key,
-            key_params_end,
-            number,
-        }
+        let Self { name, doc, group, params, arity, name_words, flags, keys, .. } = *self;
+        let number = self.number().into();
+        Command { name, doc, group, params, arity, name_words, run: (), flags, keys, number }
     }
 
     /// A number below [`MAX_COMMANDS`] that no other command of any table has.
@@ -231,13 +214,13 @@ impl<H> Command<H> {
 
     /// Whether any of its parameters may be a key.
     pub fn names_keys(&self) -> bool {
-        self.key_params_end > 0
+        self.keys.end > 0
     }
 
     /// The position of its key, if it always has exactly one.
     #[inline]
     pub fn only_key(&self) -> Option<usize> {
-        Some(self.only_key).filter(|position| *position > 0)
+        Some(self.keys.only).filter(|position| *position > 0)
     }
 
     /// Visits the position of each key in a whole command. Malformed arguments name fewer keys.
@@ -245,7 +228,7 @@ impl<H> Command<H> {
     pub fn for_each_key(&self, args: Args<'_>, mut visit: impl FnMut(usize, Rights)) {
         let mut position = self.name_words;
         let mut needed_later = self.arity.unsigned_abs() as usize - position;
-        for (_, shape) in &self.params[..self.key_params_end] {
+        for (_, shape) in &self.params[..self.keys.end] {
             needed_later -= shape.least;
             position = shape.visit_keys(args, position, needed_later, &mut visit);
         }

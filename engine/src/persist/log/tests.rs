@@ -16,9 +16,10 @@ use super::scan::Inventory;
 use super::writer::{Chain, Writer};
 use crate::exec::Journal;
 use crate::persist::check::check;
+use crate::persist::limits::{LONG_FRAME_BYTES, PIECE_BYTES, RETRY};
 use crate::persist::link::{Base, NO_SNAPSHOT};
 use crate::persist::{Error, Files, Fsync, Result};
-use crate::sys::disk::{Cursor, Disk, RealDisk, SimDisk};
+use crate::sys::disk::{Cursor, Disk, Faults, RealDisk, SimDisk};
 use crate::sys::queue::{Queue, RingQueue, SimQueue, ThreadQueue};
 
 const TURNS: u64 = 12;
@@ -46,8 +47,12 @@ fn write_log(folder: &Folder, queue: Box<dyn Queue>, turn_bytes: usize) -> Vec<u
     history
 }
 
+fn folder_on(disk: SimDisk) -> Folder {
+    Folder { disk: Arc::new(disk), path: "/evenkeel-log".into() }
+}
+
 fn simulated() -> (Folder, Vec<u8>) {
-    let folder = Folder { disk: Arc::new(SimDisk::new(0)), path: "/evenkeel-log".into() };
+    let folder = folder_on(SimDisk::new(0));
     let history = write_log(&folder, Box::new(SimQueue::new(0)), 50);
     (folder, history)
 }
@@ -85,6 +90,57 @@ fn both_queues_write_short_and_long_frames_to_a_real_disk() {
             assert!(read_log(&folder).unwrap() == history);
         }
     }
+}
+
+/// Logs one long frame on a disk with these faults, until it is synced or the machine is down.
+fn write_long_frame(disk: &SimDisk, frame: &[u8], faults: impl FnOnce(&mut Faults)) -> bool {
+    let folder = folder_on(disk.clone());
+    folder.create().unwrap();
+    let chain = Chain::new(Vec::new(), 1, NO_SNAPSHOT, 7);
+    let log = Arc::new(Log::new(Writer::new(chain, true, Fsync::Always, 1 << 30)));
+    let mut driver = Driver::new(log.clone(), folder, Box::new(SimQueue::new(0)));
+    (0..100).for_each(|_| _ = driver.step(Duration::ZERO));
+    disk.set_faults(faults);
+    log.append(1, 1, &mut frame.to_vec().into());
+    log.submit();
+    for step in (0..100).take_while(|_| log.released() == 0 && !disk.is_down()) {
+        driver.step(RETRY * step);
+    }
+    log.released() == 1
+}
+
+fn long_frame() -> Vec<u8> {
+    (0..=250).collect::<Vec<u8>>().repeat(LONG_FRAME_BYTES / 200)
+}
+
+#[test]
+fn a_crash_between_the_pieces_of_a_long_frame_leaves_all_of_it_or_none() {
+    let frame = long_frame();
+    for calls in 0.. {
+        let disk = SimDisk::new(calls);
+        let is_acknowledged =
+            write_long_frame(&disk, &frame, |it| it.calls_until_crash = Some(calls));
+        for disk in [disk.after_kill(), disk.after_power_cut()] {
+            let read = read_log(&folder_on(disk)).unwrap();
+            assert!(read == frame || (read.is_empty() && !is_acknowledged), "after {calls} calls");
+        }
+        if is_acknowledged {
+            return assert!(calls as usize > frame.len() / PIECE_BYTES);
+        }
+        assert!(calls < 200, "it is never acknowledged");
+    }
+}
+
+#[test]
+fn a_long_frame_is_written_again_after_a_piece_fails() {
+    let frame = long_frame();
+    let written = (0..8).map(SimDisk::new).filter(|disk| {
+        // A failed sync is final, so a few never get there.
+        write_long_frame(disk, &frame, |faults| faults.failure_chance = 0.04)
+    });
+    let is_whole = |disk: SimDisk| read_log(&folder_on(disk.after_power_cut())).unwrap() == frame;
+    let verdicts: Vec<_> = written.map(is_whole).collect();
+    assert!(verdicts.len() >= 6 && !verdicts.contains(&false), "{verdicts:?}");
 }
 
 #[test]

@@ -46,7 +46,7 @@ pub static MATH: Natives = &[
 ];
 
 /// Makes any error a table, and notes in it where the script was.
-fn handle_error(stack: &mut Stack<'_>, _: &mut Run<'_, '_, '_>) -> Outcome {
+fn handle_error(stack: &mut Stack<'_>, _: &mut Run<'_>) -> Outcome {
     if stack.get(1) != Value::Table {
         let text = fault::as_text(stack, 1).map(Vec::from);
         let text = text.unwrap_or_else(|| fault::describe(stack, 1).into());
@@ -79,11 +79,11 @@ fn push_frozen_contents(stack: &mut Stack<'_>) -> Option<Slot> {
     None
 }
 
-fn refuse_frozen(stack: &mut Stack<'_>, _: &mut Run<'_, '_, '_>) -> Outcome {
+fn refuse_frozen(stack: &mut Stack<'_>, _: &mut Run<'_>) -> Outcome {
     push_frozen_contents(stack).map_or(Ok(0), |_| Err(Fault::message(READ_ONLY)))
 }
 
-fn thaw_a_copy(stack: &mut Stack<'_>, _: &mut Run<'_, '_, '_>) -> Outcome {
+fn thaw_a_copy(stack: &mut Stack<'_>, _: &mut Run<'_>) -> Outcome {
     let top = stack.top();
     if let Some(contents) = push_frozen_contents(stack) {
         stack.push_shallow_copy(contents);
@@ -93,7 +93,7 @@ fn thaw_a_copy(stack: &mut Stack<'_>, _: &mut Run<'_, '_, '_>) -> Outcome {
     Ok(0)
 }
 
-fn check_pattern(stack: &mut Stack<'_>, _: &mut Run<'_, '_, '_>) -> Outcome {
+fn check_pattern(stack: &mut Stack<'_>, _: &mut Run<'_>) -> Outcome {
     match stack.get(2) {
         Value::String(pattern)
             if pattern.len() > MAX_PATTERN_DEPTH
@@ -106,7 +106,7 @@ fn check_pattern(stack: &mut Stack<'_>, _: &mut Run<'_, '_, '_>) -> Outcome {
     }
 }
 
-fn load_string(stack: &mut Stack<'_>, run: &mut Run<'_, '_, '_>) -> Outcome {
+fn load_string(stack: &mut Stack<'_>, run: &mut Run<'_>) -> Outcome {
     let source = copy_input(stack, 1, &mut run.tools.input)?;
     let name = fault::as_text(stack, 2).map(Vec::from);
     stack.push_nil();
@@ -114,7 +114,7 @@ fn load_string(stack: &mut Stack<'_>, run: &mut Run<'_, '_, '_>) -> Outcome {
 }
 
 /// Lua's own overflows when it counts a wide range.
-fn unpack(stack: &mut Stack<'_>, _: &mut Run<'_, '_, '_>) -> Outcome {
+fn unpack(stack: &mut Stack<'_>, _: &mut Run<'_>) -> Outcome {
     if stack.get(1) != Value::Table {
         return Err(Fault::expected(stack, 1, "table"));
     }
@@ -139,7 +139,7 @@ impl Default for Rand48 {
     }
 }
 
-fn random(stack: &mut Stack<'_>, run: &mut Run<'_, '_, '_>) -> Outcome {
+fn random(stack: &mut Stack<'_>, run: &mut Run<'_>) -> Outcome {
     let Rand48(state) = &mut run.tools.random;
     *state = state.wrapping_mul(0x5_deec_e66d).wrapping_add(11) & ((1 << 48) - 1);
     let fraction = ((*state >> 17) % i32::MAX as u64) as f64 / f64::from(i32::MAX);

@@ -2,8 +2,8 @@
 
 use std::time::Instant;
 
+use super::Calls;
 use super::api::{self, Tools};
-use super::caller::Caller;
 use super::convert::{self, TAGS};
 use super::fault::{self, Fault, NO_MEMORY};
 use super::functions::Function;
@@ -23,23 +23,23 @@ pub const FIRST_TAG: Slot = 5;
 const BASE: Slot = FIRST_TAG + TAGS.len() - 1;
 
 /// What the Lua code is running for.
-pub enum Purpose<'r, 'a, 's> {
+pub enum Purpose<'r> {
     /// Setting up, or registering a library's functions.
     Loading {
         functions: &'r mut Vec<Function>,
         started: Instant,
         timeout_ms: u64,
     },
-    Calling(&'r mut Caller<'a, 's>),
+    Calling(&'r mut dyn Calls),
 }
 
 /// What native functions work with.
-pub struct Run<'r, 'a, 's> {
+pub struct Run<'r> {
     pub tools: &'r mut Tools,
-    pub purpose: Purpose<'r, 'a, 's>,
+    pub purpose: Purpose<'r>,
 }
 
-impl Guest for Run<'_, '_, '_> {
+impl Guest for Run<'_> {
     #[inline]
     fn call(&mut self, function: usize, stack: &mut Stack<'_>) -> Result<usize, Raised> {
         api::native(function)(stack, self).map_err(|fault| fault.push(stack))
@@ -50,7 +50,7 @@ impl Guest for Run<'_, '_, '_> {
     }
 }
 
-impl Run<'_, '_, '_> {
+impl Run<'_> {
     /// An error means that the code must stop.
     pub fn check_time(&mut self) -> Result<()> {
         match &mut self.purpose {
@@ -165,7 +165,7 @@ impl Interpreter {
         code: Kept,
         name: &[u8],
         inputs: [Args<'_>; 2],
-        caller: &mut Caller<'_, '_>,
+        caller: &mut dyn Calls,
         memory_bytes: usize,
         out: &mut Reply,
     ) -> Result<()> {
@@ -186,7 +186,7 @@ impl Interpreter {
         let succeeded = stack.call(if is_function { 2 } else { 0 }, ERROR_HANDLER, &mut run);
         self.tools.trim();
         if succeeded {
-            return convert::write_reply(&mut stack, caller.protocol, out);
+            return convert::write_reply(&mut stack, *caller.protocol(), out);
         }
         let (mut text, place) = failure(&mut stack);
         if let Some(place) = place {

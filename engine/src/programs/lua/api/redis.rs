@@ -1,9 +1,8 @@
 //! The table `redis`, which is also called `server`.
 
-use super::super::caller::Caller;
 use super::super::fault::{self, Fault, Outcome, push_tagged};
 use super::super::interpreter::Purpose;
-use super::super::{cache, convert, lossy};
+use super::super::{Calls, cache, convert, lossy};
 use super::{Natives, Run};
 use crate::args::Request;
 use crate::reply::Protocol;
@@ -34,9 +33,9 @@ fn returned(stack: &mut Stack<'_>, fault: Fault) -> Outcome {
 }
 
 #[inline]
-fn caller<'p, 'a, 's>(purpose: &'p mut Purpose<'_, 'a, 's>) -> Outcome<&'p mut Caller<'a, 's>> {
+fn caller<'p>(purpose: &'p mut Purpose<'_>) -> Outcome<&'p mut dyn Calls> {
     match purpose {
-        Purpose::Calling(caller) => Ok(caller),
+        Purpose::Calling(caller) => Ok(*caller),
         Purpose::Loading { .. } => Err(Fault::reply("this can only be called inside a script")),
     }
 }
@@ -67,7 +66,7 @@ fn take_request(stack: &mut Stack<'_>, request: &mut Request) -> Outcome<()> {
     Ok(())
 }
 
-fn call(stack: &mut Stack<'_>, run: &mut Run<'_, '_, '_>) -> Outcome {
+fn call(stack: &mut Stack<'_>, run: &mut Run<'_>) -> Outcome {
     let (caller, tools) = (caller(&mut run.purpose)?, &mut *run.tools);
     take_request(stack, &mut tools.request)?;
     tools.reply.bytes.clear();
@@ -91,7 +90,7 @@ fn only_string(stack: &Stack<'_>) -> Outcome<Vec<u8>> {
     }
 }
 
-fn error_reply(stack: &mut Stack<'_>, _: &mut Run<'_, '_, '_>) -> Outcome {
+fn error_reply(stack: &mut Stack<'_>, _: &mut Run<'_>) -> Outcome {
     let fault = only_string(stack).map_or_else(
         |fault| fault,
         |text| {
@@ -104,7 +103,7 @@ fn error_reply(stack: &mut Stack<'_>, _: &mut Run<'_, '_, '_>) -> Outcome {
     returned(stack, fault)
 }
 
-fn status_reply(stack: &mut Stack<'_>, _: &mut Run<'_, '_, '_>) -> Outcome {
+fn status_reply(stack: &mut Stack<'_>, _: &mut Run<'_>) -> Outcome {
     match only_string(stack) {
         Ok(_) => push_tagged(stack, "ok", |stack| stack.push_again(1)),
         Err(fault) => return returned(stack, fault),
@@ -112,7 +111,7 @@ fn status_reply(stack: &mut Stack<'_>, _: &mut Run<'_, '_, '_>) -> Outcome {
     Ok(1)
 }
 
-fn sha1_hex(stack: &mut Stack<'_>, _: &mut Run<'_, '_, '_>) -> Outcome {
+fn sha1_hex(stack: &mut Stack<'_>, _: &mut Run<'_>) -> Outcome {
     if stack.top() != 1 {
         return Err(Fault::reply("wrong number of arguments"));
     }
@@ -120,7 +119,7 @@ fn sha1_hex(stack: &mut Stack<'_>, _: &mut Run<'_, '_, '_>) -> Outcome {
     Ok(1)
 }
 
-fn log(stack: &mut Stack<'_>, _: &mut Run<'_, '_, '_>) -> Outcome {
+fn log(stack: &mut Stack<'_>, _: &mut Run<'_>) -> Outcome {
     if stack.top() < 2 {
         return Err(Fault::reply("redis.log() requires two arguments or more."));
     }
@@ -149,8 +148,8 @@ fn only_integer(stack: &Stack<'_>, function: &str) -> Outcome<i32> {
     Ok(stack.number(1).unwrap_or_default() as i32)
 }
 
-fn set_protocol(stack: &mut Stack<'_>, run: &mut Run<'_, '_, '_>) -> Outcome {
-    caller(&mut run.purpose)?.protocol = match only_integer(stack, "setresp")? {
+fn set_protocol(stack: &mut Stack<'_>, run: &mut Run<'_>) -> Outcome {
+    *caller(&mut run.purpose)?.protocol() = match only_integer(stack, "setresp")? {
         2 => Protocol::Resp2,
         3 => Protocol::Resp3,
         _ => return Err(Fault::reply("RESP version must be 2 or 3.")),
@@ -159,7 +158,7 @@ fn set_protocol(stack: &mut Stack<'_>, run: &mut Run<'_, '_, '_>) -> Outcome {
 }
 
 /// The log is replayed exactly, so it cannot do without some of the effects.
-fn set_replication(stack: &mut Stack<'_>, _: &mut Run<'_, '_, '_>) -> Outcome {
+fn set_replication(stack: &mut Stack<'_>, _: &mut Run<'_>) -> Outcome {
     match only_integer(stack, "set_repl")? {
         3 => Ok(0),
         0..3 => {
@@ -171,7 +170,7 @@ fn set_replication(stack: &mut Stack<'_>, _: &mut Run<'_, '_, '_>) -> Outcome {
     }
 }
 
-fn check_rights(stack: &mut Stack<'_>, run: &mut Run<'_, '_, '_>) -> Outcome {
+fn check_rights(stack: &mut Stack<'_>, run: &mut Run<'_>) -> Outcome {
     take_request(stack, &mut run.tools.request)?;
     stack.push_bool(caller(&mut run.purpose)?.permits(run.tools.request.args())?);
     Ok(1)

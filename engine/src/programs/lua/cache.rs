@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::interpreter::Interpreter;
 use super::{Flags, Status};
 use crate::error::{Error, Result};
-use crate::script::shebang;
+use crate::programs::shebang;
 use crate::sys::lua::Kept;
 
 /// How many scripts that came by `EVAL` are kept. Programs that build each one afresh would

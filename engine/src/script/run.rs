@@ -1,30 +1,12 @@
-//! Running Lua as Redis does.
+//! From a request to the script that it names.
 
-mod api;
-mod cache;
-mod caller;
-mod convert;
-mod fault;
-mod functions;
-mod interpreter;
-mod json;
-mod status;
-
-use std::borrow::Cow;
-
-pub use cache::Cache;
-use caller::Caller;
-pub use caller::callable;
-pub use functions::{Compiled, Directory};
-pub use status::{Busy, Stats, Status};
-
-use super::{Flags, Scripts};
+use super::caller::Caller;
 use crate::args::Args;
 use crate::commands::spec::Command;
 use crate::error::{Error, Result};
 use crate::exec::Session;
+use crate::programs::lua::{cache, memory_limit_bytes};
 use crate::reply::Reply;
-use crate::shard::Settings;
 use crate::value::number;
 
 /// What is to be run.
@@ -60,7 +42,7 @@ pub trait Host {
     }
 
     /// Runs a command that the engine does not have, and may select another database.
-    /// None if the host does not have it either. Its lookup goes through [`callable`], and it must
+    /// None if the host does not have it either. Its lookup goes through [`callable`](super::callable), and it must
     /// not run scripts or read their sources.
     fn call(
         &mut self,
@@ -79,7 +61,7 @@ pub trait Host {
     }
 
     /// Called every few milliseconds while a script lasts, so that the host can answer others
-    /// once it is [`Busy`].
+    /// once it is [`Busy`](super::Busy).
     fn while_slow(&mut self) {}
 }
 
@@ -128,32 +110,4 @@ fn take_keys<'a>(count: &[u8], values: &mut Args<'a>, bad_count: Option<&str>) -
     let count = count.try_into().map_err(|_| Error::invalid("Number of keys can't be negative"))?;
     let too_many = || Error::invalid("Number of keys can't be greater than number of args");
     values.split_off(count).ok_or_else(too_many)
-}
-
-fn memory_limit_bytes(settings: &Settings) -> usize {
-    const LEAST_BYTES: usize = 64 << 20;
-    const MOST_BYTES: usize = 1 << 30;
-    match (settings.scripts.memory_bytes, settings.max_memory_bytes) {
-        (0, 0) => MOST_BYTES,
-        (0, data_bytes) => (data_bytes / 4).clamp(LEAST_BYTES, MOST_BYTES),
-        // An interpreter that is itself over its limit could run nothing.
-        (chosen_bytes, _) => chosen_bytes.max(1 << 20),
-    }
-}
-
-fn lossy(bytes: &[u8]) -> Cow<'_, str> {
-    String::from_utf8_lossy(bytes)
-}
-
-impl Scripts {
-    /// Compiles and caches a script until the next flush, and returns its SHA-1.
-    pub(crate) fn load(&self, source: &[u8], settings: &Settings) -> Result<cache::Digest> {
-        self.cache.lock().add(source, true, &self.status, memory_limit_bytes(settings))
-    }
-
-    pub(crate) fn flush(&self) {
-        *self.cache.lock() = Cache::default();
-        self.status.set_scripts(0);
-        self.status.set_script_bytes(0);
-    }
 }

@@ -90,7 +90,7 @@ fn fields(stack: &Stack<'_>) -> Outcome<Vec<Field>> {
     Ok(fields)
 }
 
-fn pack(stack: &mut Stack<'_>, run: &mut Run<'_, '_, '_>) -> Outcome {
+fn pack(stack: &mut Stack<'_>, run: &mut Run<'_>) -> Outcome {
     let (out, fields, mut slot) = (&mut run.tools.output, fields(stack)?, 1);
     out.clear();
     stack.push_nil();
@@ -124,7 +124,7 @@ fn pack(stack: &mut Stack<'_>, run: &mut Run<'_, '_, '_>) -> Outcome {
     Ok(1)
 }
 
-fn unpack(stack: &mut Stack<'_>, run: &mut Run<'_, '_, '_>) -> Outcome {
+fn unpack(stack: &mut Stack<'_>, run: &mut Run<'_>) -> Outcome {
     let (fields, data) = (fields(stack)?, copy_input(stack, 2, &mut run.tools.input)?);
     let offset = usize::try_from(fault::integer_or(stack, 3, 1)?.saturating_sub(1));
     let mut offset = offset.map_err(|_| Fault::argument(3, "offset must be 1 or greater"))?;
@@ -173,7 +173,7 @@ fn read_number(field: Field, bytes: &[u8]) -> f64 {
     }
 }
 
-fn size(stack: &mut Stack<'_>, _: &mut Run<'_, '_, '_>) -> Outcome {
+fn size(stack: &mut Stack<'_>, _: &mut Run<'_>) -> Outcome {
     let bytes = fields(stack)?.into_iter().try_fold(0, |offset, field| match field {
         Field { letter: b's', .. } => Err(Fault::argument(1, "option 's' has no fixed size")),
         Field { letter: b'c', bytes: 0, .. } => {

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 #[cfg(feature = "lua")]
 use super::lua::{Compiled, Directory};
-use super::shebang;
+use super::{Scripts, shebang};
 use crate::error::{Error, Result};
-use crate::tx::Tx;
+use crate::shard::Settings;
 
 pub struct Library {
     #[cfg(feature = "lua")]
@@ -38,13 +38,21 @@ impl Libraries {
     pub fn iter(&self) -> impl Iterator<Item = &Library> {
         self.by_name.values()
     }
+}
 
-    /// Adds all of `sources` or none, and returns their names.
-    pub fn add(tx: &Tx<'_>, sources: &[&[u8]], conflict: Conflict) -> Result<Vec<String>> {
-        let mut this = tx.common().scripts.libraries.lock();
+impl Scripts {
+    /// Adds all of `sources` or none, and returns their names. Any `settings` limit their loading.
+    #[cfg_attr(not(feature = "lua"), expect(unused_variables, reason = "nothing is loaded"))]
+    pub(crate) fn add_libraries(
+        &self,
+        sources: &[&[u8]],
+        conflict: Conflict,
+        settings: Option<&Settings>,
+    ) -> Result<Vec<String>> {
+        let mut this = self.libraries.lock();
         let mut added = BTreeMap::new();
         for source in sources {
-            let (name, _code) = shebang::of_library(source)?;
+            let (name, code) = shebang::of_library(source)?;
             if added.contains_key(&name)
                 || (conflict == Conflict::Refuse && this.by_name.contains_key(&name))
             {
@@ -55,7 +63,7 @@ impl Libraries {
                 name: name.clone(),
                 source: source.to_vec(),
                 #[cfg(feature = "lua")]
-                compiled: Compiled::new(_code, tx)?,
+                compiled: Compiled::new(code, settings)?,
             };
             added.insert(name, library);
         }
@@ -63,7 +71,7 @@ impl Libraries {
         #[cfg(feature = "lua")]
         {
             let staying = this.iter().filter(|library| stays(&library.name));
-            this.directory = Directory::new(staying.chain(added.values()), tx)?;
+            this.directory = Directory::new(staying.chain(added.values()), &self.status)?;
         }
         this.by_name.retain(|name, _| stays(name));
         let names = added.keys().cloned().collect();
@@ -71,13 +79,13 @@ impl Libraries {
         Ok(names)
     }
 
-    pub fn remove(tx: &Tx<'_>, name: &[u8]) -> Result<()> {
-        let mut this = tx.common().scripts.libraries.lock();
+    pub(crate) fn remove_library(&self, name: &[u8]) -> Result<()> {
+        let mut this = self.libraries.lock();
         let removed = this.by_name.remove(&*String::from_utf8_lossy(name));
         removed.ok_or_else(|| Error::invalid("Library not found"))?;
         #[cfg(feature = "lua")]
         {
-            this.directory = Directory::new(this.iter(), tx)?;
+            this.directory = Directory::new(this.iter(), &self.status)?;
         }
         Ok(())
     }

@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use smallvec::SmallVec;
 
 use super::interpreter::Interpreter;
-use super::{Flags, memory_limit_bytes};
+use super::{Flags, Status, memory_limit_bytes};
 use crate::error::{Error, Result};
-use crate::script::libraries::{Libraries, Library};
+use crate::programs::libraries::{Libraries, Library};
+use crate::shard::Settings;
 use crate::sys::lua::Kept;
-use crate::tx::Tx;
 
 const LOAD_TIMEOUT_MS: u64 = 500;
 
@@ -27,12 +27,11 @@ pub struct Compiled {
 }
 
 impl Compiled {
-    /// Runs a library's code, which registers its functions.
-    pub fn new(code: &[u8], tx: &Tx<'_>) -> Result<Self> {
-        // What a log holds was within the limits once, and must load whatever they are now.
-        let (timeout_ms, memory_bytes) = match tx.is_replaying() {
-            true => (u64::MAX, usize::MAX),
-            false => (LOAD_TIMEOUT_MS, memory_limit_bytes(tx.settings())),
+    /// Runs a library's code, which registers its functions, within the limits of any `settings`.
+    pub fn new(code: &[u8], settings: Option<&Settings>) -> Result<Self> {
+        let (timeout_ms, memory_bytes) = match settings {
+            None => (u64::MAX, usize::MAX),
+            Some(settings) => (LOAD_TIMEOUT_MS, memory_limit_bytes(settings)),
         };
         let mut interpreter = Interpreter::for_library();
         let code = interpreter
@@ -54,7 +53,7 @@ pub struct Directory(HashMap<Vec<u8>, (String, usize)>);
 
 impl Directory {
     /// The directory of these libraries, unless two of their functions share a name.
-    pub fn new<'a>(libraries: impl Iterator<Item = &'a Library>, tx: &Tx<'_>) -> Result<Self> {
+    pub fn new<'a>(libraries: impl Iterator<Item = &'a Library>, status: &Status) -> Result<Self> {
         let (mut places, mut count, mut bytes) = (HashMap::new(), 0, 0);
         for library in libraries {
             for (position, Function { name, .. }) in library.compiled.functions.iter().enumerate() {
@@ -65,14 +64,14 @@ impl Directory {
             }
             (count, bytes) = (count + 1, bytes + library.compiled.loaded_bytes);
         }
-        tx.common().scripts.status.set_libraries(count, places.len(), bytes);
+        status.set_libraries(count, places.len(), bytes);
         Ok(Self(places))
     }
 }
 
 impl Libraries {
     #[inline]
-    pub(super) fn function(&mut self, name: &[u8]) -> Result<(&mut Interpreter, &Function)> {
+    pub fn function(&mut self, name: &[u8]) -> Result<(&mut Interpreter, &Function)> {
         let mut name = SmallVec::<[u8; 64]>::from_slice(name);
         name.make_ascii_lowercase();
         let found = self.directory.0.get(&name[..]).and_then(|(library, position)| {

@@ -3,12 +3,13 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use super::{Busy, Call, Flags, Host, Program, Status};
+use super::{Busy, Call, Flags, Host, Program};
 use crate::args::Args;
 use crate::commands;
 use crate::commands::spec::{Command, Flag};
 use crate::error::{Error, Result};
 use crate::exec::{Admission, Session};
+use crate::programs::lua::{Calls, Status};
 use crate::reply::{Protocol, Reply};
 use crate::tx::Expected;
 
@@ -24,7 +25,7 @@ pub struct Caller<'a, 's> {
     call: Call<'a>,
     expected: &'a Expected,
     /// The protocol of the replies that it gets.
-    pub protocol: Protocol,
+    protocol: Protocol,
     read_only: bool,
     /// Nothing is refused for lack of memory, because it said so or was checked up front.
     ignores_memory: bool,
@@ -32,7 +33,7 @@ pub struct Caller<'a, 's> {
     /// The times of its first tick and of its last pulse. A short script never reads the clock.
     times: Option<(Instant, Instant)>,
     is_busy: bool,
-    pub killed: bool,
+    killed: bool,
 }
 
 impl<'a, 's> Caller<'a, 's> {
@@ -73,35 +74,6 @@ impl<'a, 's> Caller<'a, 's> {
         })
     }
 
-    /// Starts loading the items of the keys that the script declares.
-    #[inline]
-    pub fn prefetch(&mut self) {
-        self.session.tx(self.call.db).prefetch_items(self.expected);
-    }
-
-    /// Runs a command. An error is either returned or written.
-    #[inline]
-    pub fn call(&mut self, args: Args<'_>, out: &mut Reply) -> Result<()> {
-        out.protocol = self.protocol;
-        let Some(command) = commands::TABLE.lookup(args) else {
-            let called = self.host.call(self.session, &mut self.call.db, args, out);
-            return called.unwrap_or_else(|| Err(unknown_command()));
-        };
-        let command = callable(command)?;
-        if self.read_only && (command.is(Flag::Writes) || HAVE_EFFECTS.contains(&command.name)) {
-            return Err(Error::invalid("Write commands are not allowed from read-only scripts."));
-        }
-        if command.is(Flag::Writes) {
-            self.admit_write(command)?;
-        }
-        self.host.admit(self.call.db, command, args)?;
-        if command.is(Flag::Writes) && !self.wrote {
-            self.begin_writing()?;
-        }
-        self.session.call(self.call.db, command, args, out);
-        Ok(())
-    }
-
     /// Once a script has written, nothing is refused: it could not be undone.
     #[inline]
     fn admit_write(&mut self, command: &Command) -> Result<()> {
@@ -122,28 +94,6 @@ impl<'a, 's> Caller<'a, 's> {
             (self.killed, busy.wrote) = (busy.killed, !busy.killed);
         }
         self.wrote = !self.killed;
-        self.check_alive()
-    }
-
-    pub fn permits(&mut self, args: Args<'_>) -> Result<bool> {
-        match self.host.permits(self.call.db, args) {
-            Ok(permitted) => Ok(permitted),
-            Err(error) if is_arity(&error) => {
-                Err(Error::invalid("Wrong number of args for redis.acl_check_cmd()"))
-            }
-            Err(_) => Err(Error::invalid("Invalid command passed to redis.acl_check_cmd()")),
-        }
-    }
-
-    /// Keeps the time. An error means that the script has been killed.
-    pub fn tick(&mut self) -> Result<()> {
-        let now = Instant::now();
-        let (started, pulsed) = self.times.get_or_insert((now, now));
-        if !self.killed && now - *pulsed >= PULSE {
-            *pulsed = now;
-            let started = *started;
-            self.pulse(started, now - started);
-        }
         self.check_alive()
     }
 
@@ -173,6 +123,58 @@ impl<'a, 's> Caller<'a, 's> {
             true => Err(Error::invalid("Script killed by user with SCRIPT KILL...")),
             false => Ok(()),
         }
+    }
+}
+
+impl Calls for Caller<'_, '_> {
+    fn prefetch(&mut self) {
+        self.session.tx(self.call.db).prefetch_items(self.expected);
+    }
+
+    fn call(&mut self, args: Args<'_>, out: &mut Reply) -> Result<()> {
+        out.protocol = self.protocol;
+        let Some(command) = commands::TABLE.lookup(args) else {
+            let called = self.host.call(self.session, &mut self.call.db, args, out);
+            return called.unwrap_or_else(|| Err(unknown_command()));
+        };
+        let command = callable(command)?;
+        if self.read_only && (command.is(Flag::Writes) || HAVE_EFFECTS.contains(&command.name)) {
+            return Err(Error::invalid("Write commands are not allowed from read-only scripts."));
+        }
+        if command.is(Flag::Writes) {
+            self.admit_write(command)?;
+        }
+        self.host.admit(self.call.db, command, args)?;
+        if command.is(Flag::Writes) && !self.wrote {
+            self.begin_writing()?;
+        }
+        self.session.call(self.call.db, command, args, out);
+        Ok(())
+    }
+
+    fn permits(&mut self, args: Args<'_>) -> Result<bool> {
+        match self.host.permits(self.call.db, args) {
+            Ok(permitted) => Ok(permitted),
+            Err(error) if is_arity(&error) => {
+                Err(Error::invalid("Wrong number of args for redis.acl_check_cmd()"))
+            }
+            Err(_) => Err(Error::invalid("Invalid command passed to redis.acl_check_cmd()")),
+        }
+    }
+
+    fn tick(&mut self) -> Result<()> {
+        let now = Instant::now();
+        let (started, pulsed) = self.times.get_or_insert((now, now));
+        if !self.killed && now - *pulsed >= PULSE {
+            *pulsed = now;
+            let started = *started;
+            self.pulse(started, now - started);
+        }
+        self.check_alive()
+    }
+
+    fn protocol(&mut self) -> &mut Protocol {
+        &mut self.protocol
     }
 }
 

@@ -17,7 +17,7 @@ use crate::sys::lua::{Stack, Value};
 /// An interpreter keeps this much of each buffer between scripts.
 const KEEP_BYTES: usize = 64 << 10;
 
-pub type Native = fn(&mut Stack<'_>, &mut Run<'_, '_, '_>) -> Outcome;
+pub type Native = fn(&mut Stack<'_>, &mut Run<'_>) -> Outcome;
 pub type Natives = &'static [(&'static str, Native)];
 
 #[derive(PartialEq)]

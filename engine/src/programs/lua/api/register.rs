@@ -5,7 +5,7 @@ use super::super::functions::Function;
 use super::super::interpreter::Purpose;
 use super::super::{Flags, lossy};
 use super::Run;
-use crate::script::shebang;
+use crate::programs::shebang;
 use crate::sys::lua::{Kept, Slot, Stack, Value};
 
 #[derive(Default)]
@@ -16,7 +16,7 @@ struct Given {
     code: Option<Kept>,
 }
 
-pub fn register_function(stack: &mut Stack<'_>, run: &mut Run<'_, '_, '_>) -> Outcome {
+pub fn register_function(stack: &mut Stack<'_>, run: &mut Run<'_>) -> Outcome {
     let Purpose::Loading { functions, .. } = &mut run.purpose else {
         return Err(Fault::reply(
             "redis.register_function can only be called on FUNCTION LOAD command",

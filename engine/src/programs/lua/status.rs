@@ -8,19 +8,19 @@ use parking_lot::Mutex;
 
 use crate::args::Request;
 use crate::error::{Error, Result};
+use crate::programs::Scripts;
 use crate::reply::Reply;
-use crate::script::Scripts;
 
 /// A script that has run for longer than the settings allow.
 #[derive(Clone, Debug)]
 pub struct Busy {
     /// Whether it is a library's function.
     pub is_function: bool,
-    pub(super) command: Request,
-    pub(super) read_only: bool,
-    pub(super) started: Instant,
-    pub(super) wrote: bool,
-    pub(super) killed: bool,
+    pub(crate) command: Request,
+    pub(crate) read_only: bool,
+    pub(crate) started: Instant,
+    pub(crate) wrote: bool,
+    pub(crate) killed: bool,
 }
 
 impl Busy {
@@ -53,15 +53,15 @@ pub struct Stats {
 #[derive(Default)]
 pub struct Status {
     /// The running script has lasted long enough that waiting for the token is unwise.
-    pub(super) is_slow: AtomicBool,
-    pub(super) busy: Mutex<Option<Busy>>,
+    pub(crate) is_slow: AtomicBool,
+    pub(crate) busy: Mutex<Option<Busy>>,
     script_bytes: AtomicUsize,
     stats: Mutex<Stats>,
 }
 
 impl Status {
     #[inline]
-    pub(super) fn set_script_bytes(&self, bytes: usize) {
+    pub(crate) fn set_script_bytes(&self, bytes: usize) {
         self.script_bytes.store(bytes, Relaxed);
     }
 

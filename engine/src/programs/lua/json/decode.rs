@@ -6,7 +6,7 @@ use super::super::interpreter::Run;
 use super::{ARRAY_MARK, MAX_DEPTH, Options, Switch};
 use crate::sys::lua::{Slot, Stack};
 
-pub fn decode(stack: &mut Stack<'_>, run: &mut Run<'_, '_, '_>) -> Outcome {
+pub fn decode(stack: &mut Stack<'_>, run: &mut Run<'_>) -> Outcome {
     super::check_one_argument(stack)?;
     let tools = &mut *run.tools;
     let input = copy_input(stack, 1, &mut tools.input)?;

@@ -24,7 +24,7 @@ static ESCAPES: [u8; 256] = {
     escapes
 };
 
-pub fn encode(stack: &mut Stack<'_>, run: &mut Run<'_, '_, '_>) -> Outcome {
+pub fn encode(stack: &mut Stack<'_>, run: &mut Run<'_>) -> Outcome {
     super::check_one_argument(stack)?;
     let (options, out) = (&run.tools.json, &mut run.tools.output);
     out.clear();

@@ -19,7 +19,7 @@ pub static NATIVES: Natives = &[
     }),
 ];
 
-fn pack(stack: &mut Stack<'_>, run: &mut Run<'_, '_, '_>) -> Outcome {
+fn pack(stack: &mut Stack<'_>, run: &mut Run<'_>) -> Outcome {
     if stack.top() == 0 {
         return Err(Fault::argument(0, "MessagePack pack needs input."));
     }
@@ -116,7 +116,7 @@ fn write_table(stack: &mut Stack<'_>, table: Slot, depth: usize, out: &mut Vec<u
 }
 
 /// With neither a limit nor an offset, returns every value; otherwise first where the next starts.
-fn unpack(stack: &mut Stack<'_>, run: &mut Run<'_, '_, '_>, limit: i64, offset: i64) -> Outcome {
+fn unpack(stack: &mut Stack<'_>, run: &mut Run<'_>, limit: i64, offset: i64) -> Outcome {
     let input = copy_input(stack, 1, &mut run.tools.input)?;
     if limit < 0 || offset < 0 {
         return Err(Fault::message(format!(

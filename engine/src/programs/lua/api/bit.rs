@@ -44,7 +44,7 @@ fn fold(stack: &mut Stack<'_>, operate: fn(u32, u32) -> u32) -> Outcome {
     unary(stack, |_| result)
 }
 
-fn to_hex(stack: &mut Stack<'_>, _: &mut Run<'_, '_, '_>) -> Outcome {
+fn to_hex(stack: &mut Stack<'_>, _: &mut Run<'_>) -> Outcome {
     let value = bits(stack, 1)?;
     let digits = if stack.top() < 2 { 8 } else { bits(stack, 2)? as i32 };
     let text = if digits < 0 { format!("{value:08X}") } else { format!("{value:08x}") };
