@@ -91,6 +91,21 @@ fn damaged_input_gives_one_result_however_it_is_cut() {
 }
 
 #[test]
+fn any_byte_in_a_header_is_read_as_if_it_came_alone() {
+    for length in [0, 7, 10, 99, 100, 999, 1000] {
+        let mut wire = Vec::new();
+        encode(&vec![vec![b'x'; length]], false, &mut wire);
+        for (at, byte) in (0..12.min(wire.len())).flat_map(|at| (0..=255).map(move |it| (at, it))) {
+            let mut wire = [&wire[..], b"PING\r\n"].concat();
+            wire[at] = byte;
+            let mut sizes = [1; 12].into_iter();
+            let alone = parse_in_pieces(&wire, OPEN, || sizes.next().unwrap_or(wire.len()));
+            assert_eq!(parse(&wire, OPEN), alone, "{length}: {byte} at {at}");
+        }
+    }
+}
+
+#[test]
 fn a_huge_request_in_tiny_pieces_is_read_once() {
     // Starting over with each piece would take hours.
     let (words, mut wire) = (vec![b"x".to_vec(); 300_000], Vec::new());

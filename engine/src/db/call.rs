@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::response::{FromResponse, Response};
 use super::scope::{Intent, typed};
+use super::typed::batches::prefetch_keys;
 use crate::args::Request;
 use crate::commands::{self, spec::Flag};
 use crate::error::{Error, Result};
@@ -138,14 +139,17 @@ typed!(
             let command = commands::lookup(args)?;
             params.split_off(command.name_words);
             reply.protocol = Protocol::Resp3;
-            let run = |tx: &mut Tx<'_>| {
+            let mut run = |tx: &mut Tx<'_>| {
                 check_length(tx, call.longest_bytes)?;
                 tx.command(args.iter(), |tx| (command.run)(tx, params, reply))
             };
             let borrows = command.is(Flag::Borrows) || command.is(Flag::Blocking);
             match command.only_key().filter(|_| !borrows) {
                 Some(position) => self.on_key(&args[position], Intent::of(command), run),
-                None => self.on_any(Intent::of(command), run),
+                None => self.on_any(Intent::of(command), |tx| {
+                    prefetch_keys(tx, command, args)?;
+                    run(tx)
+                }),
             }
         }
     }

@@ -45,16 +45,27 @@ impl Response {
                 let start = if *kind == b'=' { "txt:".len() } else { 0 };
                 Self::Bytes(string.get(start..string.len() - 2)?.to_vec())
             }
-            b'*' | b'~' => {
-                Self::Array((0..count()?).map(|_| Self::take(bytes)).collect::<Option<_>>()?)
-            }
+            b'*' | b'~' => Self::Array(take_many(bytes, count()?, Self::take)?),
             b'%' => {
-                let pair = |_| Some((Self::take(bytes)?, Self::take(bytes)?));
-                Self::Map((0..count()?).map(pair).collect::<Option<_>>()?)
+                let pair = |bytes: &mut &[u8]| Some((Self::take(bytes)?, Self::take(bytes)?));
+                Self::Map(take_many(bytes, count()?, pair)?)
             }
             _ => Self::Bytes(text.to_vec()),
         })
     }
+}
+
+fn take_many<T>(
+    bytes: &mut &[u8],
+    count: usize,
+    take: impl Fn(&mut &[u8]) -> Option<T>,
+) -> Option<Vec<T>> {
+    // No reply is shorter than three bytes, so a false count reserves little.
+    let mut all = Vec::with_capacity(count.min(bytes.len() / 3));
+    for _ in 0..count {
+        all.push(take(bytes)?);
+    }
+    Some(all)
 }
 
 /// What a typed method makes of its command's reply. None if that has another shape.

@@ -171,6 +171,21 @@ mod tests {
     use super::*;
 
     #[test]
+    fn skipping_stops_in_or_after_a_run_of_equal_lengths() {
+        let (strings, mut bytes) = (["aa", "bb", "cc", "d", "ee"].map(str::as_bytes), Vec::new());
+        for string in strings {
+            push_with(&mut bytes, string.len(), |buffer| buffer.extend(string));
+        }
+        for (at, most) in (0..5).flat_map(|at| (0..7).map(move |most| (at, most))) {
+            for end in [End::Left, End::Right] {
+                let (mut frames, wanted) = (Frames(&bytes), strings[end.index(at, 5)]);
+                assert_eq!(frames.skip(end, most, |string| string != wanted), at.min(most));
+                assert_eq!(frames.pop(end), Some(strings[end.index(at.min(most), 5)]));
+            }
+        }
+    }
+
+    #[test]
     fn frames_of_each_width_read_from_both_ends() {
         for length in [0, 1, 127, 128, 129, 16383, 16384, 1 << 21] {
             let (string, mut pushed, mut replaced) = (vec![0xaa; length], Vec::new(), Vec::new());

@@ -73,6 +73,9 @@ mod tests {
             ("a\\*", "a*", "ab"),
             ("[ab", "b", "["),
             ("a**", "a", ""),
+            ("*ab", "aacab", "aacba"),
+            ("*[bc]", "aac", "ab["),
+            ("*\\?", "ab?", "ab\\"),
         ] {
             assert!(matches(pattern.as_bytes(), yes.as_bytes()), "{pattern}");
             assert!(!matches(pattern.as_bytes(), no.as_bytes()), "{pattern}");

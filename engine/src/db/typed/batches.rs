@@ -1,7 +1,11 @@
 //! Many strings in one call, with their cache misses overlapped.
 
+use arrayvec::ArrayVec;
+
 use super::Set;
 use super::prelude::*;
+use crate::args::Args;
+use crate::commands::spec::Command;
 use crate::shard::{MAX_SHARDS, PREFETCH_BATCH, Placement, prefetch_batch};
 
 /// This many keys are grouped by shard at a time, which also bounds how long one is held.
@@ -44,6 +48,20 @@ fn prefetched<'a>(
         group.iter().try_for_each(|target| run(tx, target))?;
     }
     Ok(())
+}
+
+/// Starts loading the first keys of a command that names more than a pair.
+pub(in crate::db) fn prefetch_keys(
+    tx: &mut Tx<'_>,
+    command: &Command,
+    args: Args<'_>,
+) -> Result<()> {
+    let mut keys = ArrayVec::<_, PREFETCH_BATCH>::new();
+    command.for_each_key(args, |position, _| _ = keys.try_push((position, &args[position])));
+    match keys.len() {
+        ..=2 => Ok(()),
+        _ => prefetched(tx, &locate(tx.common().placement, keys.into_iter()), |_, _| Ok(())),
+    }
 }
 
 /// As in `MGET`, a key of another type counts as absent.

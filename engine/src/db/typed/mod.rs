@@ -4,7 +4,7 @@
 //! hottest call the command's function through `self.on_key`, and so must see to the log
 //! themselves: `tx.command(words, ..)` unless the function does its own `log_as`.
 
-mod batches;
+pub(super) mod batches;
 mod blocking;
 mod caching;
 mod fill;

@@ -42,6 +42,18 @@ fn agrees_with_a_set_in_every_form() {
 }
 
 #[test]
+fn a_searcher_finds_just_the_members() {
+    for (len, prefix) in [3, 100, 600].into_iter().flat_map(|len| [(len, ""), (len, "m")]) {
+        let name = |number: usize| format!("{prefix}{}", 1000 + number).into_bytes();
+        let mut set = Value::<Set>::default();
+        (0..len).for_each(|half| _ = set.insert(&name(2 * half), &Limits::default()));
+        for has in [1, 1000].map(|lookups| set.view().searcher(lookups)) {
+            assert!((0..2 * len).all(|number| has(&name(number)) == (number % 2 == 0)), "{len}");
+        }
+    }
+}
+
+#[test]
 fn forms_change_at_the_limits() {
     let (limits, long) = (Limits::default(), "x".repeat(65));
     for (integers, last, encoding) in [
