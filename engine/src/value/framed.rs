@@ -4,7 +4,6 @@
 //! | length as a varint | bytes | the same varint, backwards |
 //! ```
 
-use std::cell::Cell;
 use std::ops::Range;
 
 use super::packed;
@@ -150,19 +149,18 @@ impl<'a> Frames<'a> {
     /// Takes up to `most` strings from `end` while it `skips` them, and says how many.
     #[inline(always)]
     pub fn skip(&mut self, end: End, most: usize, skips: impl Fn(&[u8]) -> bool) -> usize {
-        let count = Cell::new(0);
-        let goes_on = |string: &[u8]| {
-            (count.get() < most && skips(string)).then(|| count.update(|it| it + 1)).is_some()
-        };
+        let mut count = 0;
         if let (End::Left, 2.., Some(&length @ ..0x80)) = (end, most, self.0.first()) {
             let length = usize::from(length);
-            packed::skip_alike::<1>(&mut self.0, length + 2, |rest| goes_on(&rest[..length]));
+            packed::skip_alike::<1>(&mut self.0, length + 2, |rest| {
+                (count < most && skips(&rest[..length])).then(|| count += 1).is_some()
+            });
         }
         let mut ahead = *self;
-        while count.get() < most && ahead.pop(end).is_some_and(goes_on) {
-            *self = ahead;
+        while count < most && ahead.pop(end).is_some_and(&skips) {
+            (*self, count) = (ahead, count + 1);
         }
-        count.get()
+        count
     }
 }
 

@@ -74,7 +74,7 @@ pub fn equal(left: &[u8], right: &[u8]) -> bool {
 pub fn skip_alike<const HEAD: usize>(
     bytes: &mut &[u8],
     entry_bytes: usize,
-    skips: impl Fn(&[u8]) -> bool,
+    mut skips: impl FnMut(&[u8]) -> bool,
 ) {
     let head = bytes.first_chunk::<HEAD>().copied();
     while let Some((entry, rest)) = bytes.split_at_checked(entry_bytes)

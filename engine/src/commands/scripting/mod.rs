@@ -1,4 +1,4 @@
-//! Keeping scripts and libraries. Running them is [`crate::programs`]'s job, since it needs a host.
+//! Keeping scripts and libraries. Running them is [`crate::script`]'s job, since it needs a host.
 
 pub mod libraries;
 #[cfg(feature = "lua")]

@@ -24,12 +24,18 @@ use crate::sys::queue::{Queue, RingQueue, SimQueue, ThreadQueue};
 
 const TURNS: u64 = 12;
 
-/// Writes one frame for each turn, over several segments, and closes the log.
-fn write_log(folder: &Folder, queue: Box<dyn Queue>, turn_bytes: usize) -> Vec<u8> {
+/// A new log that syncs every frame, and its driver.
+fn start_log(folder: &Folder, queue: Box<dyn Queue>, segment_bytes: u64) -> (Arc<Log>, Driver) {
     folder.create().unwrap();
     let chain = Chain::new(Vec::new(), 1, NO_SNAPSHOT, 7);
-    let log = Arc::new(Log::new(Writer::new(chain, true, Fsync::Always, 4 * turn_bytes as u64)));
-    let (mut driver, mut history) = (Driver::new(log.clone(), folder.clone(), queue), Vec::new());
+    let log = Arc::new(Log::new(Writer::new(chain, true, Fsync::Always, segment_bytes)));
+    (log.clone(), Driver::new(log, folder.clone(), queue))
+}
+
+/// Writes one frame for each turn, over several segments, and closes the log.
+fn write_log(folder: &Folder, queue: Box<dyn Queue>, turn_bytes: usize) -> Vec<u8> {
+    let (log, mut driver) = start_log(folder, queue, 4 * turn_bytes as u64);
+    let mut history = Vec::new();
     for sequence in 1..=TURNS {
         let records = vec![sequence as u8; turn_bytes];
         history.extend(&records);
@@ -94,11 +100,8 @@ fn both_queues_write_short_and_long_frames_to_a_real_disk() {
 
 /// Logs one long frame on a disk with these faults, until it is synced or the machine is down.
 fn write_long_frame(disk: &SimDisk, frame: &[u8], faults: impl FnOnce(&mut Faults)) -> bool {
-    let folder = folder_on(disk.clone());
-    folder.create().unwrap();
-    let chain = Chain::new(Vec::new(), 1, NO_SNAPSHOT, 7);
-    let log = Arc::new(Log::new(Writer::new(chain, true, Fsync::Always, 1 << 30)));
-    let mut driver = Driver::new(log.clone(), folder, Box::new(SimQueue::new(0)));
+    let (log, mut driver) =
+        start_log(&folder_on(disk.clone()), Box::new(SimQueue::new(0)), 1 << 30);
     (0..100).for_each(|_| _ = driver.step(Duration::ZERO));
     disk.set_faults(faults);
     log.append(1, 1, &mut frame.to_vec().into());
